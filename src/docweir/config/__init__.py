@@ -1,0 +1,1 @@
+"""The native YAML config: reading, located errors, schema and reference."""

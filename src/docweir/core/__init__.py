@@ -1,0 +1,1 @@
+"""Documents, conditions, errors, and the base classes and registry of components."""

@@ -1,0 +1,160 @@
+"""What all six kinds of component have in common."""
+
+import logging
+from collections.abc import Iterator, MutableMapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic_core import core_schema
+
+from docweir.core.errors import ConfigError, DocweirError, describe
+from docweir.core.options import declared_options, validate_options
+
+if TYPE_CHECKING:
+    from docweir.core.document import Document
+
+
+@dataclass(frozen=True)
+class Example:
+    """A use of a component, which the reference shows and the tests run.
+
+    `config` is its YAML. A stage gets a document of `given` (with its `id`) and the blob
+    `content`; a handler gets `content` as the file `given["id"]`. `gives` is what comes out.
+    """
+
+    config: str
+    given: dict[str, Any] | None = None
+    content: str | None = None
+    gives: list[dict[str, Any]] | None = None
+
+
+class Activity:
+    """The document that a process is working on, for its log lines."""
+
+    __slots__ = ("document",)
+
+    def __init__(self) -> None:
+        self.document: Document | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    """A component's surroundings, from `start` on."""
+
+    folder: Path = field(default_factory=Path.cwd)
+    """The folder of the config file."""
+    run_id: str | None = None
+    """None outside a run."""
+    state_folder: Path | None = None
+    """Where the ledger and the embedded index live. None outside a run."""
+    _own_paths: tuple[Path, ...] = ()
+    _activity: Activity = field(default_factory=Activity)
+
+
+class _Log(logging.LoggerAdapter[logging.Logger]):
+    def __init__(self, label: str, activity: Activity) -> None:
+        super().__init__(logging.getLogger(f"docweir.components.{label}"))
+        self._label, self._activity = label, activity
+
+    def log(self, level: int, msg: object, *args: object, **kwargs: Any) -> None:
+        doc = self._activity.document
+        prefix = f"{self._label}: " if doc is None else f"{doc.id}: {self._label}: "
+        super().log(level, f"{prefix.replace('%', '%%') if args else prefix}{msg}", *args, **kwargs)
+
+    def process(self, msg: Any, kwargs: MutableMapping[str, Any]) -> tuple[Any, Any]:
+        return msg, kwargs
+
+
+class Component:
+    """A class whose annotated attributes are its options. The constructor does no I/O."""
+
+    revision: ClassVar[int] = 1
+    """Raise this when the same options and input come to give other documents."""
+    _kind: ClassVar[str]
+    _examples: ClassVar[tuple[Example, ...]] = ()
+
+    def __init__(self, **options: Any) -> None:
+        for name, value in validate_options(type(self), options).items():
+            setattr(self, name, value)
+        self._label = type(self).__name__
+        self._context: Context | None = None
+        self.check()
+
+    def check(self) -> None:
+        """Raise ConfigError if the options do not fit together. No I/O."""
+
+    def start(self) -> None:
+        """Open what the work needs. Called once in each process that uses the component."""
+
+    def stop(self) -> None:
+        """Close what `start` opened. Called if `start` succeeded."""
+
+    @property
+    def context(self) -> Context:
+        return self._context or Context()
+
+    @property
+    def log(self) -> logging.LoggerAdapter[logging.Logger]:
+        """A logger whose lines name the component and the document, and leave the worker."""
+        return _Log(self._label, self.context._activity)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
+        """Lets one component be another's option, written like any other in the config."""
+        from docweir.core import registry
+
+        def build(entry: Any) -> Component:
+            return entry if isinstance(entry, cls) else registry.build_entry(cls._kind, entry)
+
+        written = core_schema.union_schema([core_schema.str_schema(), core_schema.dict_schema()])
+        return core_schema.no_info_plain_validator_function(build, json_schema_input_schema=written)
+
+
+def option_values(component: Component) -> dict[str, Any]:
+    return {name: getattr(component, name) for name in declared_options(type(component))}
+
+
+def refuse_reserved_options(cls: type[Component], base: type[Component]) -> None:
+    taken = set(dir(base)) - set(declared_options(base))
+    if clashes := sorted(taken.intersection(declared_options(cls))):
+        raise ConfigError(
+            f"{cls.__name__} has an option '{clashes[0]}', a name that every {base._kind} needs "
+            "for itself. Rename the option."
+        )
+
+
+def with_nested(component: Component) -> Iterator[Component]:
+    """The components among the options, at any depth, and then the component itself."""
+
+    def within(value: Any) -> Iterator[Component]:
+        if isinstance(value, Component):
+            yield from with_nested(value)
+        elif isinstance(value, dict | list):
+            for inner in value.values() if isinstance(value, dict) else value:
+                yield from within(inner)
+
+    yield from within(option_values(component))
+    yield component
+
+
+def bind(component: Component, context: Context) -> None:
+    for member in with_nested(component):
+        member._context = context
+
+
+def start_on(stack: ExitStack, component: Component, context: Context) -> None:
+    """Start a component and those it uses. They stop when `stack` closes."""
+    bind(component, context)
+    for member in with_nested(component):
+        _call(member, "start")
+        stack.callback(_call, member, "stop")
+
+
+def _call(component: Component, step: str) -> None:
+    try:
+        getattr(component, step)()
+    except Exception as error:
+        what = f"the {component._kind} '{component._label}'"
+        raise DocweirError(f"{what} could not {step}: {describe(error)}") from error

@@ -1,0 +1,130 @@
+"""What stages work on and sinks receive."""
+
+import os
+from typing import Any, Literal
+
+from docweir.core.blob import Blob
+from docweir.core.charset import decode
+from docweir.core.values import as_list, as_text, copy_value
+
+Action = Literal["add", "update", "delete"]
+Fate = Literal["skipped", "dropped", "replaced"]
+
+
+class Document:
+    """An id, fields, and perhaps raw bytes and attached children.
+
+    `doc["title"]` is short for `doc.fields["title"]`. A list is a multi-valued field.
+    """
+
+    __slots__ = ("_blob", "_fate", "_notes", "_reason", "action", "children", "fields", "id")
+
+    def __init__(
+        self,
+        id: str,
+        fields: dict[str, Any] | None = None,
+        blob: Blob | bytes | os.PathLike[str] | None = None,
+        *,
+        action: Action = "add",
+    ) -> None:
+        self.id = id
+        self.fields: dict[str, Any] = {} if fields is None else fields
+        self.action: Action = action
+        self.children: list[Document] = []
+        self._blob = blob if blob is None or isinstance(blob, Blob) else Blob(blob)
+        # What a stage has asked for. The pipeline reads and clears these.
+        self._fate: Fate | None = None
+        self._reason = ""
+        self._notes: tuple[str, ...] = ()
+
+    @property
+    def blob(self) -> Blob | None:
+        """The raw bytes, if any. They are never written to a sink."""
+        return self._blob
+
+    @blob.setter
+    def blob(self, blob: Blob | bytes | os.PathLike[str] | None) -> None:
+        self._blob = blob if blob is None or isinstance(blob, Blob) else Blob(blob)
+
+    @property
+    def body(self) -> str:
+        """The field `text` if present, else the blob decoded, else nothing.
+
+        Setting it writes to the same place, so that one stage serves before and after `parse`.
+        """
+        text = self.fields.get("text")
+        if text is not None:
+            return text if isinstance(text, str) else "\n".join(map(as_text, as_list(text)))
+        return decode(self._blob.read()) if self._blob is not None else ""
+
+    @body.setter
+    def body(self, text: str) -> None:
+        if self.fields.get("text") is None and self._blob is not None:
+            self._blob = Blob(text.encode(errors="replace"), self._blob.name)
+        else:
+            self.fields["text"] = text
+
+    def __getitem__(self, name: str) -> Any:
+        return self.fields[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.fields[name] = value
+
+    def __delitem__(self, name: str) -> None:
+        del self.fields[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.fields
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self.fields.get(name, default)
+
+    def attach(self, child: "Document") -> None:
+        """Carry `child` inside this document, unseen by stages until `emit_children`."""
+        self.children.append(child)
+
+    def skip(self) -> None:
+        """Pass the remaining stages by. The document is still written."""
+        self._fate = "skipped"
+
+    def drop(self, reason: str = "no reason given") -> None:
+        """Go no further, and leave the index. Children already emitted live on."""
+        self._fate, self._reason = "dropped", str(reason)
+
+    def replace_by_children(self) -> None:
+        """Leave the emitted children in this document's place, without counting it as dropped."""
+        self._fate = "replaced"
+
+    def note(self, remark: str) -> None:
+        """Keep a remark in the ledger, such as why the document has no text."""
+        self._notes += (remark,)
+
+    def copy(self) -> "Document":
+        """A document like this one that shares no field value or child with it."""
+        twin = Document(self.id, copy_value(self.fields), self._blob, action=self.action)
+        twin.children = [child.copy() for child in self.children]
+        return twin
+
+    def to_dict(self) -> dict[str, Any]:
+        """The id, the fields and any attached `children`, in one flat dict."""
+        flat = {"id": self.id, **self.fields}
+        if flat["id"] is not self.id:
+            claim_name(flat, "id", self.id)
+        if self.children:
+            claim_name(flat, "children", [child.to_dict() for child in self.children])
+        return flat
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Document):
+            return NotImplemented
+        return self.action == other.action and self.to_dict() == other.to_dict()
+
+    def __repr__(self) -> str:
+        return f"Document({self.id!r}, {self.fields!r})"
+
+
+def claim_name(fields: dict[str, Any], name: str, value: Any) -> None:
+    """Set a field whose name docweir needs. A user's other value moves to `source_<name>`."""
+    if name in fields and as_text(fields[name]) != as_text(value):
+        claim_name(fields, f"source_{name}", fields[name])
+    fields[name] = value

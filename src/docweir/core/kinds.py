@@ -1,0 +1,195 @@
+"""The six kinds of component, and what passes between them and the engine."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, ClassVar, Literal
+
+import msgspec
+
+from docweir.core.blob import Blob
+from docweir.core.component import Component
+from docweir.core.document import Document
+from docweir.core.errors import DocumentError
+from docweir.core.options import option
+from docweir.core.values import to_json
+
+
+class Item(msgspec.Struct, array_like=True):
+    """What a source lists: a file, an object, a table."""
+
+    id: str
+    version: str | None = None
+    """Differs whenever the content may differ. With None the item is read on every run."""
+    data: Any = None
+    """JSON values or bytes that `read` needs. They go to a worker, and are not stored."""
+    group: str = ""
+    """The entry of the config that it was found under. The brake guards each group by itself."""
+
+
+class Gap(msgspec.Struct):
+    """A part of a source that could not be listed. Nothing under it is deleted."""
+
+    prefix: str
+    """What the ids of the items in that part start with."""
+    cause: str
+
+
+class Source(Component):
+    """Lists items, and reads each into records.
+
+    The coordinator calls `before_run`, `items`, `after_run` and `close`. Each worker makes a
+    source of its own, and calls `start`, `read` and `stop`.
+    """
+
+    _kind = "source"
+
+    id_prefix: str = option("", "Put before the id of every record.")
+    deletes: bool = option(True, "Remove from the index what has vanished from the source.")
+    incremental: bool = option(
+        True, "With false, every run reads and writes everything.", fingerprint=False
+    )
+
+    def before_run(self, run_id: str) -> None:
+        """Called once the stages have started, before the listing."""
+
+    def items(self) -> Iterable[Item | Gap]:
+        """List all there is: what is left out counts as deleted, unless a Gap covers it.
+
+        Raising fails the source, and deletes nothing. May be called again within a run.
+        """
+        return [Item(self._label)]
+
+    def read(self, item: Item) -> Iterable[Document | DocumentError]:
+        """Yield the item's records, and a DocumentError in the place of each bad one."""
+        raise NotImplementedError(f"{type(self).__name__} has no `read`")
+
+    def after_run(self, run_id: str) -> None:
+        """Called once the sink has answered for everything, if the source has not failed."""
+
+    def close(self) -> None:
+        """Called last, whatever happened."""
+
+
+class Handler(Component):
+    """Turns a file into records."""
+
+    _kind = "handler"
+
+    id_prefix: str = option("", "Put before the id of every record.")
+
+    def read(self, stream: BinaryIO, path: str) -> Iterable[Document | DocumentError]:
+        """Yield the records lazily, and a DocumentError that names the line for each bad one.
+
+        Raise DocumentError if the rest of the file cannot be read. The caller closes `stream`,
+        and adds `id_prefix` and the field `path`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no `read`")
+
+
+@dataclass
+class Parsed:
+    """What a parser found in a file."""
+
+    text: str = ""
+    fields: dict[str, Any] = field(default_factory=dict)
+    attachments: Iterable[Blob] = ()
+    """Embedded files, each with its `name`. May be lazy."""
+
+
+class Parser(Component):
+    """Turns bytes into text, fields and embedded files."""
+
+    _kind = "parser"
+
+    def parse(self, doc: Document) -> Parsed:
+        """Read `doc.blob`, which is not None, and leave the fields as they are.
+
+        Raise DocumentError for a corrupt file, and UnsupportedError for an encrypted one.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no `parse`")
+
+
+class Fetcher(Component):
+    """Opens a path for the component that has it as an option."""
+
+    _kind = "fetcher"
+
+    def open(self, path: str, doc: Document | None = None) -> BinaryIO:
+        """A stream that the caller closes. `doc` is the document that it is wanted for."""
+        raise NotImplementedError(f"{type(self).__name__} has no `open`")
+
+
+class Stage(Component):
+    """One step of a pipeline. Define `process`, or `process_batch` to take many at a time."""
+
+    _kind = "stage"
+
+    placement: ClassVar[Literal["before", "after", "anywhere"]] = "anywhere"
+    """Where the stage belongs, in relation to `parse`."""
+
+    def process(self, doc: Document) -> Iterable[Document] | None:
+        """Change the document in place. Documents yielded go through the remaining stages."""
+        raise NotImplementedError(f"{type(self).__name__} has no `process`")
+
+    def process_batch(self, docs: list[Document]) -> None:
+        """Change up to `self.batch_size` documents in place (64 if there is no such option).
+
+        If this raises, the documents are put back as they were and given one at a time.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no `process_batch`")
+
+
+class Entry(msgspec.Struct, gc=False):
+    """One document as a sink gets it."""
+
+    id: str
+    place: str
+    """What `Sink.locate` said."""
+    record_id: str
+    source: str
+    """The value of `docweir_source`."""
+    data: bytes = b""
+    """What `Sink.encode` gave. Empty in a delete."""
+
+
+Refusals = Sequence[Exception | None] | None
+
+
+class Sink(Component):
+    """Writes to an index.
+
+    The coordinator calls `start`, `count`, `write`, `delete` and `stop`. Each worker makes a sink
+    of its own, which is never started, and calls `encode` and `locate`.
+    """
+
+    _kind = "sink"
+
+    def encode(self, doc: Document) -> bytes:
+        """The bytes for `write`. A document is written again only when they differ."""
+        return to_json(doc.to_dict())
+
+    def locate(self, doc: Document) -> str:
+        """What tells this document from another of the same id, such as its index or routing."""
+        return ""
+
+    def write(self, entries: Sequence[Entry]) -> Refusals:
+        """Add or replace documents, and return once that is durable.
+
+        Return None if all were taken, or else one outcome for each: None, a DocumentError or a
+        TransientError. Raising TransientError refuses all of them for now. The same entries may
+        come again after a crash.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no `write`")
+
+    def delete(self, entries: Sequence[Entry]) -> Refusals:
+        """Remove documents, with outcomes as for `write`. Removing an absent one succeeds."""
+        raise NotImplementedError(f"{type(self).__name__} has no `delete`")
+
+    def count(self, source: str) -> int | None:
+        """How many documents have this `docweir_source`, or None if that cannot be told."""
+        return None
+
+
+KINDS: dict[str, type[Component]] = {
+    kind._kind: kind for kind in (Source, Handler, Parser, Fetcher, Stage, Sink)
+}

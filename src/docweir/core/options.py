@@ -1,0 +1,198 @@
+"""Options: declared once on a class, then validated, documented and fingerprinted from there."""
+
+import os
+import typing
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pydantic
+from pydantic_core import ErrorDetails
+
+from docweir.core.errors import ConfigError, KeyPath, Problem, unknown
+
+REQUIRED: Any = ...
+
+_config_folder: ContextVar[Path | None] = ContextVar("config_folder", default=None)
+
+
+@contextmanager
+def relative_to(folder: Path) -> Iterator[None]:
+    """Within the block, paths in options and names of Python files start from `folder`."""
+    token = _config_folder.set(folder)
+    try:
+        yield
+    finally:
+        _config_folder.reset(token)
+
+
+def config_folder() -> Path:
+    return _config_folder.get() or Path.cwd()
+
+
+@dataclass(frozen=True)
+class Option:
+    default: Any = REQUIRED
+    description: str = ""
+    secret: bool = False
+    fingerprint: bool = True
+    bounds: Mapping[str, Any] = field(default_factory=dict)
+    annotation: Any = Any
+
+
+def option(
+    default: Any = REQUIRED,
+    description: str = "",
+    *,
+    secret: bool = False,
+    fingerprint: bool = True,
+    ge: float | None = None,
+    gt: float | None = None,
+    le: float | None = None,
+    min_length: int | None = None,
+) -> Any:
+    """Declare an option with its description. A default of `...` makes it required.
+
+    A change to an option reprocesses the documents, unless it is a `secret` or has
+    `fingerprint=False`, as suits a time-out or the path of a log.
+    """
+    given = {"ge": ge, "gt": gt, "le": le, "min_length": min_length}
+    bounds = {name: bound for name, bound in given.items() if bound is not None}
+    return Option(default, description, secret, fingerprint and not secret, bounds)
+
+
+def declared_options(cls: type) -> dict[str, Option]:
+    """The annotated, public, non-ClassVar attributes of `cls`; its own before the inherited."""
+    return _declared_options(cls)
+
+
+@cache
+def _declared_options(cls: type) -> dict[str, Option]:
+    try:
+        hints = typing.get_type_hints(cls, include_extras=True)
+    except NameError as error:
+        raise ConfigError(f"the annotations of {cls.__name__} cannot be read: {error}") from error
+    options = {}
+    for name, annotation in hints.items():
+        if name.startswith("_") or ClassVar in (annotation, typing.get_origin(annotation)):
+            continue
+        value = getattr(cls, name, REQUIRED)
+        declared = value if isinstance(value, Option) else Option(value)
+        if pydantic.SecretStr in (annotation, *typing.get_args(annotation)):
+            declared = replace(declared, secret=True, fingerprint=False)
+        options[name] = replace(declared, annotation=annotation)
+    inherited = {name for base in cls.__bases__ for name in declared_options(base)}
+    return dict(sorted(options.items(), key=lambda entry: entry[0] in inherited))
+
+
+@cache
+def options_model(cls: type) -> type[pydantic.BaseModel]:
+    # Aliases, because pydantic keeps names such as `copy`, `schema` and `model_x` for itself.
+    fields: dict[str, Any] = {
+        f"option_{name}": (
+            declared.annotation,
+            pydantic.Field(
+                declared.default,
+                alias=name,
+                title=name,
+                description=declared.description or None,
+                validate_default=declared.default is not None,
+                **declared.bounds,
+            ),
+        )
+        for name, declared in declared_options(cls).items()
+    }
+    settings = pydantic.ConfigDict(
+        extra="forbid", coerce_numbers_to_str=True, arbitrary_types_allowed=True
+    )
+    return pydantic.create_model(cls.__name__, __config__=settings, **fields)
+
+
+def validate_options(cls: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Every option's value, or a ConfigError with all that is wrong. It never quotes a value."""
+    names = declared_options(cls)
+    try:
+        model = options_model(cls).model_validate(given)
+    except pydantic.ValidationError as error:
+        raise ConfigError(_problems(error.errors(), given, list(names))) from None
+    return {name: _anchored(getattr(model, f"option_{name}")) for name in names}
+
+
+def _anchored(value: Any) -> Any:
+    if isinstance(value, Path):
+        return config_folder() / os.path.expanduser(value)
+    if isinstance(value, list):
+        return [_anchored(inner) for inner in value]
+    if isinstance(value, dict):
+        return {key: _anchored(inner) for key, inner in value.items()}
+    return value
+
+
+def _problems(errors: list[ErrorDetails], given: Any, names: list[str]) -> list[Problem]:
+    problems: list[Problem] = []
+    expected: dict[KeyPath, list[str]] = {}
+    for error in errors:
+        path = _key_path(error["loc"], given)
+        cause = error.get("ctx", {}).get("error")
+        name = error["loc"][-1]
+        if isinstance(cause, ConfigError):
+            problems += [replace(p, path=(*path, *p.path)) for p in cause.problems]
+        elif error["type"] == "extra_forbidden":
+            top = len(path) == 1
+            message = unknown("option", name, names) if top else f"unknown key '{name}'."
+            problems.append(Problem(message, path))
+        elif error["type"] == "missing":
+            problems.append(Problem(f"the option '{name}' is required.", path))
+        else:
+            expected.setdefault(path, []).append(_in_plain_words(error))
+    for path, wishes in expected.items():
+        # Each side of a union complains; the one that got deepest is the one that was meant.
+        if not any(other[: len(path)] == path != other for other in expected):
+            label = next((step for step in reversed(path) if isinstance(step, str)), "the value")
+            problems.append(Problem(f"'{label}' {', or '.join(dict.fromkeys(wishes))}.", path))
+    return problems
+
+
+_PLAIN_WORDS = {
+    "bool": "should be true or false",
+    "dict": "should be a map of `key: value`",
+    "float": "should be a number",
+    "int": "should be a whole number",
+    "list": "should be a list, such as [a, b]",
+    "path": "should be a path",
+    "string_type": "should be text; put it in quotes",
+    "too_short": "should not be empty",
+    "string_too_short": "should not be empty",
+}
+
+
+def _in_plain_words(error: ErrorDetails) -> str:
+    kind = error["type"]
+    if words := _PLAIN_WORDS.get(kind) or _PLAIN_WORDS.get(kind.partition("_")[0]):
+        return words
+    return error["msg"].removeprefix("Input ").removeprefix("Value error, ").rstrip(".")
+
+
+def _key_path(location: KeyPath, given: Any) -> KeyPath:
+    """The steps of pydantic's location that are keys of the input, not names of union members."""
+    path = []
+    for step in location:
+        in_list = isinstance(given, list) and isinstance(step, int) and step < len(given)
+        if in_list or (isinstance(given, Mapping) and step in given):
+            path.append(step)
+            given = given[step]
+    return tuple(path)
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+TextList = typing.Annotated[
+    list[str], pydantic.BeforeValidator(_listed, json_schema_input_type=list[str] | str)
+]
+"""A list of texts, which a config may shorten to its only entry."""

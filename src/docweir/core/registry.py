@@ -1,0 +1,169 @@
+"""Finding a component by the name that a config gives it."""
+
+import os
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any
+
+import pydantic
+
+from docweir.core import usercode
+from docweir.core.builtin import BUILT_IN
+from docweir.core.component import Component, refuse_reserved_options
+from docweir.core.errors import ConfigError, Problems, describe, nearest, unknown
+from docweir.core.kinds import KINDS, Handler
+from docweir.core.options import config_folder, declared_options
+
+ENTRY_POINT_GROUP = "docweir.components"
+
+_NEEDED_METHODS: dict[str, list[tuple[str, ...]]] = {
+    "source": [("read",)],
+    "handler": [("read",)],
+    "parser": [("parse",)],
+    "fetcher": [("open",)],
+    "stage": [("process", "process_batch")],
+    "sink": [("write",), ("delete",)],
+}
+
+
+def find(kind: str, name: str) -> type[Component]:
+    """The class of a built-in name, `file.py:Class`, `module:Class` or an entry point's name."""
+    base = KINDS[kind]
+    if name in BUILT_IN[kind] or ":" in name:
+        cls = load_class(BUILT_IN[kind].get(name, name))
+    else:
+        cls = _installed(kind, name)
+    if not issubclass(cls, base):
+        raise ConfigError(f"'{name}' is not a {kind}: it should extend docweir.{base.__name__}.")
+    for choices in _NEEDED_METHODS[kind]:
+        if all(getattr(cls, method) is getattr(base, method) for method in choices):
+            raise ConfigError(f"'{name}' needs a method `{choices[0]}`.")
+    refuse_reserved_options(cls, base)
+    return cls
+
+
+def load_class(target: str) -> type[Component]:
+    where, _, class_name = target.rpartition(":")
+    if where.endswith(".py"):
+        module = usercode.load_file(config_folder() / os.path.expanduser(where))
+    else:
+        module = usercode.load_module(where, config_folder())
+    cls = getattr(module, class_name, None)
+    if cls is None:
+        classes = [name for name, value in vars(module).items() if _is_component(value)]
+        raise ConfigError(f"{where}: {unknown('class', class_name, classes)}")
+    if not _is_component(cls):
+        raise ConfigError(f"'{target}' should be a class that extends docweir.Stage or its like.")
+    found: type[Component] = cls
+    return found
+
+
+def _is_component(value: object) -> bool:
+    kinds = tuple(KINDS.values())
+    return isinstance(value, type) and issubclass(value, kinds) and value not in kinds
+
+
+def _entry_points() -> list[tuple[str, str]]:
+    from importlib.metadata import entry_points
+
+    return sorted((e.name, f"{e.module}:{e.attr}") for e in entry_points(group=ENTRY_POINT_GROUP))
+
+
+def _installed(kind: str, name: str) -> type[Component]:
+    installed = _entry_points()
+    classes = [load_class(target) for found, target in installed if found == name]
+    if classes:
+        return next((cls for cls in classes if cls._kind == kind), classes[0])
+    if other := next((other for other, names in BUILT_IN.items() if name in names), None):
+        raise ConfigError(f"'{name}' is a {other}, not a {kind}.")
+    raise ConfigError(unknown(kind, name, [*BUILT_IN[kind], *(found for found, _ in installed)]))
+
+
+def catalogue() -> dict[str, dict[str, type[Component]]]:
+    """Every built-in and installed component by kind and name, less those that fail to load."""
+    found = {kind: {name: find(kind, name) for name in BUILT_IN[kind]} for kind in KINDS}
+    for name, target in _entry_points():
+        with Problems().under():
+            cls = load_class(target)
+            found[cls._kind].setdefault(name, cls)
+    return found
+
+
+def build(kind: str, name: str, options: Any = None) -> Component:
+    """A component with its options validated."""
+    cls = find(kind, name)
+    if not isinstance(options, Mapping | None):
+        example = next(iter(declared_options(cls)), None)
+        hint = f"such as `{name}: {{{example}: ...}}`" if example else "and it has none"
+        raise ConfigError(f"'{name}' should be followed by a map of its options, {hint}.")
+    try:
+        component = cls(**{str(key): value for key, value in (options or {}).items()})
+    except ConfigError:
+        raise
+    except Exception as error:
+        raise ConfigError(f"'{name}' cannot be set up: {describe(error)}") from error
+    if not hasattr(component, "_label"):
+        raise ConfigError(f"the `__init__` of '{name}' should call super().__init__(**options).")
+    component._label = name.rpartition(":")[2]
+    return component
+
+
+def build_entry(kind: str, entry: Any, beside: Collection[str] = ()) -> Component:
+    """A component from a bare name, or from a map of its name to its options.
+
+    The keys in `beside` may stand in that map too, and are left to the caller.
+    """
+    if isinstance(entry, str):
+        return build(kind, entry)
+    names = [str(key) for key in entry if key not in beside] if isinstance(entry, Mapping) else []
+    if not names:
+        raise ConfigError(f"expected the name of a {kind}, or `name: {{options}}`.")
+    name = next((n for n in names if n in BUILT_IN[kind] or ":" in n), names[0])
+    problems = Problems()
+    with problems.under(name):
+        component = build(kind, name, entry.get(name))
+    for stray in names:
+        if stray != name:
+            problems.add(_stray_key(kind, name, stray, beside), stray)
+    problems.raise_any()
+    return component
+
+
+def _stray_key(kind: str, name: str, key: str, beside: Collection[str]) -> str:
+    with Problems().under():
+        if key in declared_options(find(kind, name)):
+            return f"'{key}' is an option of '{name}'. Indent it under '{name}'."
+    if key in BUILT_IN[kind] or ":" in key:
+        return f"'{name}' and '{key}' are two {kind}s in one entry. Give each its own entry."
+    guess = nearest(key, beside)
+    return f"unknown key '{key}' beside '{name}'." + (f" Did you mean '{guess}'?" if guess else "")
+
+
+_HANDLER_OF_EXTENSION = {"tsv": "csv", "ndjson": "jsonl"}
+
+
+def _build_handlers(given: Any) -> dict[str, Component]:
+    if not isinstance(given, Mapping):
+        raise ConfigError("'handlers' should map extensions to options, such as `{csv: {}}`.")
+    handlers: dict[str, Component] = {}
+    problems = Problems()
+    for key, entry in given.items():
+        extension = str(key).lower().lstrip("*.")
+        with problems.under(key):
+            if isinstance(entry, Handler):
+                handlers[extension] = entry
+            elif isinstance(entry, Mapping | None):
+                options = dict(entry or {})
+                name = options.pop("use", _HANDLER_OF_EXTENSION.get(extension, extension))
+                handlers[extension] = build("handler", str(name), options)
+            else:
+                handlers[extension] = build("handler", str(entry))
+    problems.raise_any()
+    return handlers
+
+
+HandlersByExtension = Annotated[
+    dict[str, Handler],
+    pydantic.PlainValidator(
+        _build_handlers, json_schema_input_type=dict[str, dict[str, Any] | str | None]
+    ),
+]

@@ -1,0 +1,95 @@
+"""Loading the user's own Python files, and finding what code a class is made of."""
+
+import hashlib
+import importlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+
+from docweir.core.errors import USER_MODULE_PREFIX, ConfigError, describe
+
+
+def load_file(path: Path) -> ModuleType:
+    """Run a Python file as a module, once for each content that it has had."""
+    try:
+        code = path.read_bytes()
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}.") from error
+    name = USER_MODULE_PREFIX + hashlib.sha256(bytes(path) + code).hexdigest()[:16]
+    if name in sys.modules:
+        return sys.modules[name]
+    _make_importable(path.parent)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    try:
+        # Not importlib: cached bytecode misses a same-size edit made within one second.
+        exec(compile(code, path, "exec", dont_inherit=True), module.__dict__)
+    except (Exception, SystemExit) as error:
+        del sys.modules[name]
+        raise ConfigError(f"cannot load {path.name}: {describe(error)}") from error
+    return module
+
+
+def load_module(name: str, folder: Path) -> ModuleType:
+    """Import an installed module, or one that lies in `folder`."""
+    if not name.startswith("docweir."):
+        _make_importable(folder)
+    try:
+        return importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        raise ConfigError(f"cannot import {name}: {describe(error)}") from error
+
+
+def _make_importable(folder: Path) -> None:
+    # Last, so that a user's `csv.py` does not hide the standard one.
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    importlib.invalidate_caches()
+
+
+def code_files(cls: type) -> list[Path]:
+    """The files outside docweir that define `cls` and its bases, and their own local imports."""
+    found: list[Path] = []
+    for base in cls.__mro__:
+        package = base.__module__.partition(".")[0]
+        file = getattr(sys.modules.get(base.__module__), "__file__", None)
+        if file and package != "docweir" and package not in sys.stdlib_module_names:
+            _gather(Path(file), _local_root(Path(file), base.__module__), found)
+    return found
+
+
+def _local_root(file: Path, module: str) -> Path:
+    depth = module.count(".") + (file.name == "__init__.py" and not module.startswith("_docweir"))
+    return file.parents[depth]
+
+
+def _gather(file: Path, root: Path, found: list[Path]) -> None:
+    if file in found or not file.is_file():
+        return
+    found.append(file)
+    installed = root.name in ("site-packages", "dist-packages")
+    package = found[0].relative_to(root).parts[0] if found[0].is_relative_to(root) else None
+    for imported in _imports(file, root):
+        # Beside an installed plug-in lie all other libraries, which are not the user's code.
+        if not installed or imported.is_relative_to(root / (package or "")):
+            _gather(imported.with_name(f"{imported.name}.py"), root, found)
+            _gather(imported / "__init__.py", root, found)
+
+
+def _imports(file: Path, root: Path) -> Iterator[Path]:
+    """Where each module that `file` imports would lie, if it is a local one."""
+    import ast
+
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (root.joinpath(*alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = file.parents[node.level - 1] if node.level else root
+            module = start.joinpath(*(node.module or "").split("."))
+            yield module
+            yield from (module / alias.name for alias in node.names if alias.name != "*")

@@ -1,0 +1,95 @@
+"""Field values: finding, copying, and writing them as text or JSON."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+import msgspec
+
+from docweir.core.errors import DocumentError
+
+MISSING: Any = object()
+
+
+def lookup(fields: Mapping[str, Any], name: str) -> Any:
+    """A field's value, or MISSING. If no field has the very name, `a.b` reads `b` inside `a`."""
+    value = fields.get(name, MISSING)
+    if value is not MISSING or "." not in name:
+        return value
+    head, _, rest = name.partition(".")
+    inner = fields.get(head)
+    if isinstance(inner, dict):
+        return lookup(inner, rest)
+    if isinstance(inner, list):
+        found = (lookup(entry, rest) for entry in inner if isinstance(entry, dict))
+        return [one for some in found if some is not MISSING for one in as_list(some)] or MISSING
+    return MISSING
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def as_text(value: Any) -> str:
+    """A value as it reads in JSON, without the quotes."""
+    if isinstance(value, str):
+        return value
+    return to_json(value).decode().strip('"') if not isinstance(value, date) else _iso(value)
+
+
+def _iso(value: date) -> str:
+    return value.isoformat().replace("+00:00", "Z")
+
+
+def copy_value(value: Any) -> Any:
+    """A copy that shares no list or map with the original."""
+    if isinstance(value, dict):
+        return {
+            key: copy_value(inner) if isinstance(inner, dict | list) else inner
+            for key, inner in value.items()
+        }
+    if isinstance(value, list):
+        return [copy_value(inner) for inner in value]
+    return value
+
+
+def _plain(value: Any) -> Any:
+    # Subclasses of the plain types and numpy's arrays are what libraries commonly return.
+    for plain_type in (str, int, float):
+        if isinstance(value, plain_type):
+            return plain_type(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
+
+
+_encode = msgspec.json.Encoder(enc_hook=_plain).encode
+
+
+def to_json(value: Any) -> bytes:
+    """Compact UTF-8 JSON. Dates are ISO 8601, decimals are text and bytes are base64."""
+    try:
+        return _encode(value)
+    except UnicodeEncodeError:
+        return _encode(_without_surrogates(value))
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise DocumentError(f"{_culprit(value)}{error}") from error
+
+
+def _culprit(value: Any) -> str:
+    for name, inner in value.items() if isinstance(value, dict) else ():
+        try:
+            _encode(inner)
+        except (TypeError, ValueError, OverflowError, RecursionError):
+            return f"field '{name}': "
+    return ""
+
+
+def _without_surrogates(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {_without_surrogates(key): _without_surrogates(v) for key, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_surrogates(inner) for inner in value]
+    return value

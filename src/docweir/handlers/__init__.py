@@ -1,0 +1,1 @@
+"""Built-in handlers, which turn a file into records."""

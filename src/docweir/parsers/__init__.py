@@ -1,0 +1,1 @@
+"""Built-in parsers, which turn bytes into text, fields and embedded files."""

@@ -1,0 +1,1 @@
+"""Runs a tree of stages over documents. Knows no source, sink or ledger."""

@@ -1,0 +1,1 @@
+"""A loaded config and what can be done with it."""

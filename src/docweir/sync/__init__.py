@@ -1,0 +1,1 @@
+"""A run: the ledger, change detection, delivery and the brake."""
