@@ -1,0 +1,136 @@
+"""What the index keeps of one document: its JSON, and the words that it is found by.
+
+The content is a JSON array: the flat document; the four columns of the text index, as
+`folding.indexable` gave them; and the names of the fields. Removing a document from the text
+index takes the very words that were put in, so they are kept and never worked out again.
+The column `text` is null when it equals the document's `text`, which halves most contents.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from docweir.core.document import Document
+from docweir.core.values import as_text, to_json
+from docweir.index.folding import BREAK, indexable
+
+UNSEARCHED = frozenset(
+    {
+        *("id", "record_id", "parent_id", "docweir_source", "path", "acl", "vector"),
+        *("content_type", "size", "modified", "created", "pages"),
+    }
+)
+"""Fields that say nothing of a document's subject. Filters still work on them."""
+
+_OWN_COLUMN = UNSEARCHED | {"title", "text"}
+_SHORTEST_VECTOR = 32
+
+Columns = tuple[str, str, str, str]
+"""The words of the title, the file name, the text, and all other fields."""
+
+
+def encode(doc: Document) -> bytes:
+    flat = doc.to_dict()
+    text = flat.get("text")
+    text_words = _words(text)
+    others = [value for _, value in other_fields(flat)]
+    return b"[%b,%b" % (
+        to_json(flat),
+        to_json(
+            (
+                _words(flat.get("title")),
+                indexable(file_name(flat)),
+                None if text_words is text else text_words,
+                _words(others),
+                _field_names(flat),
+            )
+        )[1:],
+    )
+
+
+def other_fields(flat: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """The searchable fields besides the title and the text."""
+    fields = [(name, value) for name, value in flat.items() if name not in _OWN_COLUMN]
+    # An id is searchable when it is a row's own key, and not when it is made from a path.
+    own_id, path = flat["id"], flat.get("path")
+    if "parent_id" not in flat and isinstance(path, str) and path not in own_id:
+        if not any(isinstance(value, str) and value == own_id for _, value in fields):
+            fields.append(("id", own_id))
+    return fields
+
+
+def file_name(flat: Mapping[str, Any]) -> str:
+    """The last part of the path. The folders are left out, as most documents share them."""
+    path = flat.get("path")
+    if not isinstance(path, str):
+        return ""
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2]
+
+
+def texts(value: Any) -> Iterator[str]:
+    """The searchable values within a value, at any depth."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from texts([inner for name, inner in value.items() if name not in UNSEARCHED])
+    elif isinstance(value, list | tuple):
+        if len(value) < _SHORTEST_VECTOR or not all(isinstance(one, float) for one in value):
+            for inner in value:
+                yield from (inner,) if isinstance(inner, str) else texts(inner)
+    elif value is not None and not isinstance(value, bool | bytes):
+        yield as_text(value)
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, str):
+        return indexable(value)
+    return f" {BREAK} ".join(map(indexable, filter(None, texts(value)))) if value != [] else ""
+
+
+def _field_names(fields: Mapping[Any, Any]) -> list[str]:
+    names = list(map(str, fields))
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            names += [f"{name}.{inner}" for inner in _field_names(value)]
+    return names
+
+
+class _Text(msgspec.Struct, gc=False):
+    text: Any = None
+
+
+class _Words(msgspec.Struct, array_like=True, gc=False):
+    document: _Text
+    title: str
+    name: str
+    text: str | None
+    other: str
+    field_names: list[str]
+
+
+class _Json(msgspec.Struct, array_like=True, gc=False):
+    document: msgspec.Raw
+
+
+class _Fields(msgspec.Struct, array_like=True, gc=False):
+    document: dict[str, Any]
+
+
+_decode_words = msgspec.json.Decoder(_Words).decode
+_decode_json = msgspec.json.Decoder(_Json).decode
+_decode_fields = msgspec.json.Decoder(_Fields).decode
+
+
+def columns_and_field_names(content: bytes) -> tuple[Columns, list[str]]:
+    words = _decode_words(content)
+    text = words.document.text if words.text is None else words.text
+    return (words.title, words.name, text, words.other), words.field_names
+
+
+def document_json(content: bytes) -> bytes:
+    return bytes(_decode_json(content).document)
+
+
+def document_fields(content: bytes) -> dict[str, Any]:
+    return _decode_fields(content).document

@@ -1,0 +1,187 @@
+"""The file of the embedded index: its layout, writing to it, and reading it out."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import msgspec
+
+from docweir.core.database import open_database, plain_errors, transaction
+from docweir.core.errors import DocweirError
+from docweir.core.kinds import Entry
+from docweir.index.content import columns_and_field_names, document_json
+
+_APPLICATION_ID = int.from_bytes(b"dwix")
+_FORMAT = 1
+
+# `key` ties a document's rows together; more about a document goes in a new table with that key.
+# `documents` is narrow so that listing and grouping by record never read the contents.
+# Ids and names are UTF-8 in blobs, because SQLite leaves text with a NUL in it undefined.
+_SCHEMA = """
+CREATE TABLE sources (
+    key INTEGER PRIMARY KEY,
+    name BLOB NOT NULL UNIQUE,
+    documents INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE documents (
+    key INTEGER PRIMARY KEY,
+    id BLOB NOT NULL UNIQUE,
+    source INTEGER NOT NULL,
+    record_id BLOB NOT NULL
+);
+CREATE INDEX documents_by_record ON documents (record_id, source);
+CREATE TABLE contents (key INTEGER PRIMARY KEY, content BLOB NOT NULL);
+CREATE TABLE fields (name BLOB PRIMARY KEY, documents INTEGER NOT NULL) WITHOUT ROWID;
+CREATE VIRTUAL TABLE words USING fts5 (title, name, text, other, content = '', tokenize = ascii);
+INSERT INTO words (words, rank) VALUES ('hashsize', 33554432), ('automerge', 16);
+"""
+
+_PAGE_SIZE = 16 * 1024
+_PAGES_BETWEEN_CHECKPOINTS = 4096
+_IDS_PER_STATEMENT = 500
+_WAY_BACK = "Delete the file, and `docweir run` builds it again."
+
+
+def _open(file: Path, *, create: bool) -> sqlite3.Connection:
+    return open_database(
+        file,
+        what="index",
+        application_id=_APPLICATION_ID,
+        version=_FORMAT,
+        schema=_SCHEMA,
+        create=create,
+        page_size=_PAGE_SIZE,
+    )
+
+
+@contextmanager
+def _plain_errors(file: Path) -> Iterator[None]:
+    try:
+        with plain_errors(file, "index", _WAY_BACK):
+            yield
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        # SQLite has no checksums, so damage inside a value shows only when that is decoded.
+        raise DocweirError(f"the index {file} is damaged ({error}). {_WAY_BACK}") from error
+
+
+def _blob(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+class Store:
+    """The writing side. Each change is one durable transaction, and may be repeated."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        with _plain_errors(file):
+            self._db = _open(file, create=True)
+            self._db.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_BETWEEN_CHECKPOINTS}")
+
+    def close(self) -> None:
+        with _plain_errors(self._file):
+            self._db.close()
+
+    def count(self, source: str) -> int:
+        with _plain_errors(self._file):
+            query = "SELECT coalesce(sum(documents), 0) FROM sources WHERE name = ?"
+            return int(self._db.execute(query, (_blob(source),)).fetchone()[0])
+
+    def write(self, entries: Iterable[Entry]) -> None:
+        """Add or replace documents. Each entry's data comes from `content.encode`."""
+        latest = {_blob(entry.id): entry for entry in entries}
+        with _plain_errors(self._file), transaction(self._db):
+            # FTS5 flushes its buffer whenever a key is not above the last, so keys only rise.
+            (last_key,) = self._db.execute("SELECT coalesce(max(key), 0) FROM documents").fetchone()
+            self._remove(list(latest))
+            self._add(latest, last_key + 1)
+
+    def delete(self, ids: Iterable[str]) -> None:
+        with _plain_errors(self._file), transaction(self._db):
+            self._remove(list(set(map(_blob, ids))))
+
+    def _add(self, entries: dict[bytes, Entry], first_key: int) -> None:
+        per_source = Counter(entry.source for entry in entries.values())
+        source_keys = {name: self._source_key(name) for name in per_source}
+        rows, contents, words, field_names = [], [], [], []
+        for key, (doc_id, entry) in enumerate(entries.items(), first_key):
+            columns, names = columns_and_field_names(entry.data)
+            rows.append((key, doc_id, source_keys[entry.source], _blob(entry.record_id)))
+            contents.append((key, entry.data))
+            words.append((key, *columns))
+            field_names += names
+        self._db.executemany("INSERT INTO documents VALUES (?, ?, ?, ?)", rows)
+        self._db.executemany("INSERT INTO contents VALUES (?, ?)", contents)
+        self._db.executemany(
+            "INSERT INTO words (rowid, title, name, text, other) VALUES (?, ?, ?, ?, ?)", words
+        )
+        self._tally(+1, Counter(source for _, _, source, _ in rows), Counter(field_names))
+
+    def _remove(self, ids: Sequence[bytes]) -> None:
+        keys, words, sources, field_names = [], [], [], []
+        for key, source, content in sorted(self._stored(ids)):
+            columns, names = columns_and_field_names(content)
+            keys.append((key,))
+            words.append((key, *columns))
+            sources.append(source)
+            field_names += names
+        self._db.executemany("DELETE FROM documents WHERE key = ?", keys)
+        self._db.executemany("DELETE FROM contents WHERE key = ?", keys)
+        self._db.executemany(
+            "INSERT INTO words (words, rowid, title, name, text, other)"
+            " VALUES ('delete', ?, ?, ?, ?, ?)",
+            words,
+        )
+        self._tally(-1, Counter(sources), Counter(field_names))
+
+    def _stored(self, ids: Sequence[bytes]) -> Iterator[tuple[int, int, bytes]]:
+        for start in range(0, len(ids), _IDS_PER_STATEMENT):
+            some = ids[start : start + _IDS_PER_STATEMENT]
+            yield from self._db.execute(
+                "SELECT key, source, content FROM documents JOIN contents USING (key)"
+                f" WHERE id IN ({', '.join('?' * len(some))})",
+                some,
+            )
+
+    def _source_key(self, name: str) -> int:
+        self._db.execute("INSERT OR IGNORE INTO sources (name) VALUES (?)", (_blob(name),))
+        found = self._db.execute("SELECT key FROM sources WHERE name = ?", (_blob(name),))
+        return int(found.fetchone()[0])
+
+    def _tally(self, sign: int, sources: Counter[int], fields: Counter[str]) -> None:
+        self._db.executemany(
+            "UPDATE sources SET documents = documents + ? WHERE key = ?",
+            [(sign * count, key) for key, count in sources.items()],
+        )
+        self._db.executemany(
+            "INSERT INTO fields VALUES (?, ?)"
+            " ON CONFLICT (name) DO UPDATE SET documents = documents + excluded.documents",
+            [(_blob(name), sign * count) for name, count in fields.items()],
+        )
+        if sign < 0:
+            self._db.executemany(
+                "DELETE FROM fields WHERE name = ? AND documents = 0",
+                [(_blob(name),) for name in fields],
+            )
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[sqlite3.Connection]:
+    """A connection that sees the index as it is now, whatever a run writes meanwhile."""
+    with _plain_errors(file), closing(_open(file, create=False)) as db:
+        db.execute("BEGIN")
+        yield db
+
+
+def field_names(db: sqlite3.Connection) -> list[str]:
+    """The fields that at least one document has."""
+    return [name.decode() for (name,) in db.execute("SELECT name FROM fields ORDER BY name")]
+
+
+def documents(file: Path) -> Iterator[bytes]:
+    """Every document as flat JSON, in the order of the ids."""
+    with reading(file) as db:
+        query = "SELECT content FROM documents JOIN contents USING (key) ORDER BY id"
+        for (content,) in db.execute(query):
+            yield document_json(content)
