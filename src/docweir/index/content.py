@@ -32,35 +32,30 @@ Columns = tuple[str, str, str, str]
 
 def encode(doc: Document) -> bytes:
     flat = doc.to_dict()
+    # First, as this is what refuses a value that cannot be written.
+    document = to_json(flat)
     text = flat.get("text")
     text_words = _words(text)
-    others = [value for _, value in other_fields(flat)]
-    return b"[%b,%b" % (
-        to_json(flat),
-        to_json(
-            (
-                _words(flat.get("title")),
-                indexable(file_name(flat)),
-                None if text_words is text else text_words,
-                _words(others),
-                _field_names(flat),
-            )
-        )[1:],
+    others = list(other_fields(flat).values())
+    if "id" in doc.fields:
+        # A row's own key is worth finding, unlike an id that was made from a path.
+        others.append(doc.id)
+    rest = (
+        _words(flat.get("title")),
+        indexable(_file_name(flat)),
+        None if text_words is text else text_words,
+        _words(others) if others else "",
+        _field_names(flat),
     )
+    return b"[%b,%b" % (document, to_json(rest)[1:])
 
 
-def other_fields(flat: Mapping[str, Any]) -> list[tuple[str, Any]]:
+def other_fields(flat: Mapping[str, Any]) -> dict[str, Any]:
     """The searchable fields besides the title and the text."""
-    fields = [(name, value) for name, value in flat.items() if name not in _OWN_COLUMN]
-    # An id is searchable when it is a row's own key, and not when it is made from a path.
-    own_id, path = flat["id"], flat.get("path")
-    if "parent_id" not in flat and isinstance(path, str) and path not in own_id:
-        if not any(isinstance(value, str) and value == own_id for _, value in fields):
-            fields.append(("id", own_id))
-    return fields
+    return {name: value for name, value in flat.items() if name not in _OWN_COLUMN}
 
 
-def file_name(flat: Mapping[str, Any]) -> str:
+def _file_name(flat: Mapping[str, Any]) -> str:
     """The last part of the path. The folders are left out, as most documents share them."""
     path = flat.get("path")
     if not isinstance(path, str):
@@ -85,7 +80,7 @@ def texts(value: Any) -> Iterator[str]:
 def _words(value: Any) -> str:
     if isinstance(value, str):
         return indexable(value)
-    return f" {BREAK} ".join(map(indexable, filter(None, texts(value)))) if value != [] else ""
+    return f" {BREAK} ".join(map(indexable, filter(None, texts(value))))
 
 
 def _field_names(fields: Mapping[Any, Any]) -> list[str]:
@@ -106,7 +101,7 @@ class _Words(msgspec.Struct, array_like=True, gc=False):
     name: str
     text: str | None
     other: str
-    field_names: list[str]
+    field_names: msgspec.Raw
 
 
 class _Json(msgspec.Struct, array_like=True, gc=False):
@@ -122,10 +117,15 @@ _decode_json = msgspec.json.Decoder(_Json).decode
 _decode_fields = msgspec.json.Decoder(_Fields).decode
 
 
-def columns_and_field_names(content: bytes) -> tuple[Columns, list[str]]:
+def columns_and_shape(content: bytes) -> tuple[Columns, bytes]:
+    """The shape is the field names, undecoded: most documents of a batch have the same."""
     words = _decode_words(content)
     text = words.document.text if words.text is None else words.text
-    return (words.title, words.name, text, words.other), words.field_names
+    return (words.title, words.name, text, words.other), bytes(words.field_names)
+
+
+def names_in(shape: bytes) -> list[str]:
+    return msgspec.json.decode(shape, type=list[str])
 
 
 def document_json(content: bytes) -> bytes:

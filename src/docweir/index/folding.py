@@ -46,12 +46,12 @@ _is_optional = _among(
 _composes = _among("\u1160-\u11ff\u3099\u309a")
 
 # What Unicode does not decompose, though people type one for the other.
-_ALIKE = {
-    **{"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ħ": "h", "ı": "i"},
-    **{"\u0671": "\u0627", "\u0649": "\u064a", "\u06cc": "\u064a"},  # alef, yeh
-    **{"\u06a9": "\u0643", "\u0629": "\u0647"},  # kaf, teh marbuta
-    **{"’": "'", "\u2010": "-", "\u200b": " ", "，": "、"},
-}
+_ALIKE = (
+    {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ħ": "h", "ı": "i"}
+    | {"\u0671": "\u0627", "\u0649": "\u064a", "\u06cc": "\u064a"}  # alef, yeh
+    | {"\u06a9": "\u0643", "\u0629": "\u0647"}  # kaf, teh marbuta
+    | {"’": "'", "\u2010": "-", "\u200b": " ", "，": "、"}
+)
 
 
 class _Table(dict[int, str]):

@@ -40,7 +40,8 @@ class Term:
         """The words of a compound. A run of a script without spaces stays whole."""
         parts = []
         for unspaced, run in groupby(self.tokens, lambda token: folding.is_unspaced(token[0])):
-            parts += [Term(tuple(run))] if unspaced else [Term((token,)) for token in run]
+            tokens = tuple(run)
+            parts += [Term(tokens)] if unspaced else [Term((token,)) for token in tokens]
         return parts
 
     def likely_words(self) -> list["Term"]:

@@ -49,7 +49,7 @@ def snippet(fields: Mapping[str, Any], terms: Sequence[Term]) -> tuple[str, list
 
 def _passages(fields: Mapping[str, Any]) -> list[str]:
     """The text and the other fields. The title is shown anyway, so it serves only for want."""
-    named = ((name, ", ".join(texts(value))) for name, value in other_fields(fields))
+    named = ((name, ", ".join(texts(value))) for name, value in other_fields(fields).items())
     others = " · ".join(f"{name}: {value}" for name, value in named if value)
     passages = [" ".join(texts(fields.get("text"))), others]
     return [line for line in map(one_line, passages) if line] or [

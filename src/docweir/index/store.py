@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import msgspec
 from docweir.core.database import open_database, plain_errors, transaction
 from docweir.core.errors import DocweirError
 from docweir.core.kinds import Entry
-from docweir.index.content import columns_and_field_names, document_json
+from docweir.index.content import columns_and_shape, document_json, names_in
 
 _APPLICATION_ID = int.from_bytes(b"dwix")
 _FORMAT = 1
@@ -19,6 +19,7 @@ _FORMAT = 1
 # `key` ties a document's rows together; more about a document goes in a new table with that key.
 # `documents` is narrow so that listing and grouping by record never read the contents.
 # Ids and names are UTF-8 in blobs, because SQLite leaves text with a NUL in it undefined.
+# The last statement is tuning, not format: a batch is flushed once, and merges are few.
 _SCHEMA = """
 CREATE TABLE sources (
     key INTEGER PRIMARY KEY,
@@ -35,7 +36,8 @@ CREATE INDEX documents_by_record ON documents (record_id, source);
 CREATE TABLE contents (key INTEGER PRIMARY KEY, content BLOB NOT NULL);
 CREATE TABLE fields (name BLOB PRIMARY KEY, documents INTEGER NOT NULL) WITHOUT ROWID;
 CREATE VIRTUAL TABLE words USING fts5 (title, name, text, other, content = '', tokenize = ascii);
-INSERT INTO words (words, rank) VALUES ('hashsize', 33554432), ('automerge', 16);
+INSERT INTO words (words, rank)
+    VALUES ('hashsize', 33554432), ('automerge', 64), ('crisismerge', 128);
 """
 
 _PAGE_SIZE = 16 * 1024
@@ -104,28 +106,28 @@ class Store:
     def _add(self, entries: dict[bytes, Entry], first_key: int) -> None:
         per_source = Counter(entry.source for entry in entries.values())
         source_keys = {name: self._source_key(name) for name in per_source}
-        rows, contents, words, field_names = [], [], [], []
+        rows, contents, words, shapes = [], [], [], []
         for key, (doc_id, entry) in enumerate(entries.items(), first_key):
-            columns, names = columns_and_field_names(entry.data)
+            columns, shape = columns_and_shape(entry.data)
             rows.append((key, doc_id, source_keys[entry.source], _blob(entry.record_id)))
             contents.append((key, entry.data))
             words.append((key, *columns))
-            field_names += names
+            shapes.append(shape)
         self._db.executemany("INSERT INTO documents VALUES (?, ?, ?, ?)", rows)
         self._db.executemany("INSERT INTO contents VALUES (?, ?)", contents)
         self._db.executemany(
             "INSERT INTO words (rowid, title, name, text, other) VALUES (?, ?, ?, ?, ?)", words
         )
-        self._tally(+1, Counter(source for _, _, source, _ in rows), Counter(field_names))
+        self._tally(+1, {source_keys[name]: n for name, n in per_source.items()}, shapes)
 
     def _remove(self, ids: Sequence[bytes]) -> None:
-        keys, words, sources, field_names = [], [], [], []
+        keys, words, sources, shapes = [], [], [], []
         for key, source, content in sorted(self._stored(ids)):
-            columns, names = columns_and_field_names(content)
+            columns, shape = columns_and_shape(content)
             keys.append((key,))
             words.append((key, *columns))
             sources.append(source)
-            field_names += names
+            shapes.append(shape)
         self._db.executemany("DELETE FROM documents WHERE key = ?", keys)
         self._db.executemany("DELETE FROM contents WHERE key = ?", keys)
         self._db.executemany(
@@ -133,7 +135,7 @@ class Store:
             " VALUES ('delete', ?, ?, ?, ?, ?)",
             words,
         )
-        self._tally(-1, Counter(sources), Counter(field_names))
+        self._tally(-1, Counter(sources), shapes)
 
     def _stored(self, ids: Sequence[bytes]) -> Iterator[tuple[int, int, bytes]]:
         for start in range(0, len(ids), _IDS_PER_STATEMENT):
@@ -149,7 +151,12 @@ class Store:
         found = self._db.execute("SELECT key FROM sources WHERE name = ?", (_blob(name),))
         return int(found.fetchone()[0])
 
-    def _tally(self, sign: int, sources: Counter[int], fields: Counter[str]) -> None:
+    def _tally(self, sign: int, sources: Mapping[int, int], shapes: list[bytes]) -> None:
+        """Keep the number of documents of each source, and of those that have each field."""
+        fields: Counter[str] = Counter()
+        for shape, count in Counter(shapes).items():
+            for name in names_in(shape):
+                fields[name] += count
         self._db.executemany(
             "UPDATE sources SET documents = documents + ? WHERE key = ?",
             [(sign * count, key) for key, count in sources.items()],
