@@ -1,0 +1,185 @@
+"""The handler for CSV and TSV files."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from typing import BinaryIO
+
+from docweir.core.component import Example
+from docweir.core.document import Document
+from docweir.core.errors import ConfigError, DocumentError, nearest
+from docweir.core.options import option
+from docweir.handlers.csv_layout import (
+    SEPARATORS,
+    Row,
+    Sample,
+    choose_sample,
+    column_names,
+    find_column,
+    find_header,
+)
+from docweir.handlers.csv_rows import RowSplitter
+from docweir.handlers.text import TextHandler, bad_row, read_lines
+
+_SAMPLE_LINES = 100
+_SAMPLE_CHARACTERS = 1_000_000
+_SEPARATOR_LINE = re.compile(r'"?sep=([^"\w])"?[,;\t| ]*', re.IGNORECASE)
+_TAB_AS_TYPED = {"\\t": "\t", "tab": "\t"}
+
+
+class CsvHandler(TextHandler):
+    """Read a CSV or TSV file as one record per row.
+
+    The separator, the encoding and the header row are recognised. Cells stay text.
+    """
+
+    separator: str | None = option(
+        None, "The character between cells, or `tab`. Without it `,`, `;`, tab or `|` is detected."
+    )
+    header_line: int | None = option(
+        None, "The line of the column names. Without it they are found below any titles.", ge=1
+    )
+    columns: list[str] | None = option(
+        None,
+        "The column names of a file that has none. With `header_line` they replace those on it.",
+        min_length=1,
+    )
+    multiline: bool | None = option(
+        None,
+        "Whether a quoted cell may span lines. Without it one may, unless they look like rows.",
+    )
+
+    _examples = (
+        Example(
+            config="csv: {id_field: sku}",
+            given={"id": "products.csv"},
+            content="Price list\n\nSKU;name;price\n007;Desk lamp;19,90\n012;Shelf;45,00\n",
+            gives=[
+                {"id": "007", "sku": "007", "name": "Desk lamp", "price": "19,90"},
+                {"id": "012", "sku": "012", "name": "Shelf", "price": "45,00"},
+            ],
+        ),
+        Example(
+            config="csv: {columns: [city, country]}",
+            given={"id": "cities.csv"},
+            content="Lyon,France\nTurin,Italy\n",
+            gives=[
+                {"id": "cities.csv#1", "city": "Lyon", "country": "France"},
+                {"id": "cities.csv#2", "city": "Turin", "country": "Italy"},
+            ],
+        ),
+    )
+
+    def check(self) -> None:
+        super().check()
+        if self.separator is not None:
+            self.separator = _TAB_AS_TYPED.get(self.separator.lower(), self.separator)
+            if len(self.separator) != 1 or self.separator in '"\r\n':
+                raise ConfigError(
+                    "'separator' should be `tab` or one character, not a quote or a line end.",
+                    option="separator",
+                )
+        if self.columns and self.id_field and find_column(self.columns, self.id_field) is None:
+            raise ConfigError(f"{_no_column(self.id_field, self.columns)}.", option="id_field")
+
+    def read(self, stream: BinaryIO, path: str) -> Iterator[Document | DocumentError]:
+        names, rows = self._table(read_lines(stream, self.encoding), path)
+        id_field = self.id_field
+        if id_field and names:
+            place = find_column(names, id_field)
+            if place is None:
+                raise DocumentError(_no_column(id_field, names))
+            names[place] = id_field
+        unnamed = _name_the_unnamed(names)
+        for count, (line, cells) in enumerate(rows, 1):
+            if isinstance(cells, str):
+                yield bad_row(line, cells)
+                continue
+            fields = dict(zip(names, cells))  # noqa: B905 - the widths are equal; checking is slow
+            if unnamed:
+                fields = {k: cell for k, cell in fields.items() if k not in unnamed or cell.strip()}
+            if not id_field:
+                yield Document(f"{path}#{count}", fields)
+            elif row_id := fields[id_field].strip():
+                fields[id_field] = row_id
+                yield Document(row_id, fields)
+            else:
+                yield bad_row(line, f"no id: the cell in the column '{id_field}' is blank")
+
+    def _table(self, lines: Iterator[str], path: str) -> tuple[list[str], RowSplitter]:
+        """The column names and the rows below them."""
+        first = next(lines)
+        if stated := _SEPARATOR_LINE.fullmatch(first):
+            start = 2
+        else:
+            start, lines = 1, chain([first], lines)
+        if self.header_line and self.header_line > start:
+            start, lines = self.header_line, islice(lines, self.header_line - start, None)
+        start, head = _first_lines(lines, start)
+
+        separators = self.separator or (stated[1] if stated else _likely_separators(path, head))
+        sample = choose_sample(head, start, separators, None if self.columns else self.id_field)
+        header = self._header(sample)
+        names = column_names(self.columns or (header.cells if header else []))
+        data_start = header.next_line if header else start
+        syntax = replace(sample.syntax, multiline=self.multiline)
+        data = chain(head[data_start - start :], lines)
+        return names, RowSplitter(data, syntax, first_line=data_start, width=len(names) or 1)
+
+    def _header(self, sample: Sample) -> Row | None:
+        if self.header_line:
+            if sample.rows and sample.rows[0].line == self.header_line:
+                return sample.rows[0]
+            cause = sample.faults.get(self.header_line, "no column names. Check `header_line`")
+            raise bad_row(self.header_line, cause)
+        if self.columns:
+            return None
+        if sample.rows:
+            return find_header(sample, self.id_field)
+        if sample.faults:
+            raise bad_row(*min(sample.faults.items()))
+        return None
+
+
+def _first_lines(lines: Iterator[str], start: int) -> tuple[int, list[str]]:
+    """Enough lines to judge by, from the first that holds anything, and the number of that one."""
+    head: list[str] = []
+    size = 0
+    for line in lines:
+        if not head and not line.strip(f'{SEPARATORS}" '):
+            start += 1
+            continue
+        head.append(line)
+        size += len(line)
+        if len(head) >= _SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and len(head) > 2):
+            break
+    return start, head
+
+
+def _likely_separators(path: str, head: list[str]) -> str:
+    if not path.lower().endswith((".tsv", ".tab")):
+        return SEPARATORS
+    # The extension outranks the commas in the cells, unless there is no tab at all.
+    return "\t" if any("\t" in line for line in head) else "\t" + SEPARATORS.replace("\t", "")
+
+
+def _name_the_unnamed(names: list[str]) -> set[str]:
+    given = set()
+    for place, name in enumerate(names):
+        if not name:
+            name = f"column_{place + 1}"
+            while name in names:
+                name += "_"
+            names[place] = name
+            given.add(name)
+    return given
+
+
+def _no_column(id_field: str, names: list[str]) -> str:
+    by_small_letters = {name.lower(): name for name in names if name}
+    if guess := nearest(id_field, by_small_letters):
+        hint = f"The nearest is '{by_small_letters[guess]}'"
+    else:
+        hint = f"The columns are: {', '.join(name[:40] for name in names[:20] if name)}"
+    return f"`id_field` is '{id_field}', but there is no such column. {hint}"
