@@ -174,6 +174,11 @@ def test_an_ambiguity_names_the_option_that_settles_it(content, option, value, f
     assert fields(content, **{option: value}) == [first]
 
 
+def test_one_column_of_unquoted_commas_is_not_taken_for_a_title():
+    with pytest.raises(DocumentError, match="line 1 or on line 2"):
+        read("Full name\nSmith, John\nDoe, Jane\n")
+
+
 def test_a_list_inside_a_cell_is_not_taken_for_the_separator():
     assert fields("id,tags\n1,a|b|c\n2,d|e|f\n")[0] == {"id": "1", "tags": "a|b|c"}
 

@@ -165,11 +165,11 @@ def _likely_separators(path: str, head: list[str]) -> str:
 
 
 def _name_the_unnamed(names: list[str]) -> set[str]:
-    given = set()
+    taken, given = set(names), set()
     for place, name in enumerate(names):
         if not name:
             name = f"column_{place + 1}"
-            while name in names:
+            while name in taken:
                 name += "_"
             names[place] = name
             given.add(name)

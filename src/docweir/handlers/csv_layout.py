@@ -131,10 +131,12 @@ def _header_by_shape(sample: Sample) -> tuple[Row, Row | None]:
         return first, None
     place = rows.index(full)
     if all(row.extent == 1 for row in rows[:place]):
-        # One word above the table could also head a single column whose values hold commas.
+        # A title could also be the name of a single column whose values hold commas.
+        like_prose = sample.syntax.spaced and len(first.cells) == 1
         like_a_title = len(first.cells) > 1 or len(first.cells[0].split()) > 1
         stands_out = not full.has_digits and any(row.has_digits for row in rows[place + 1 :])
-        if full.after_blank or stands_out or (like_a_title and full.could_be_names):
+        convincing = stands_out or (like_a_title and full.could_be_names)
+        if full.after_blank or (convincing and not like_prose):
             return full, None
         return first, full
     if full.could_be_names == first.could_be_names:
@@ -164,7 +166,8 @@ def find_column(names: list[str], wanted: str) -> int | None:
     if wanted in names:
         return names.index(wanted)
     folded = _tidy(wanted).casefold()
-    return next((at for at, name in enumerate(names) if _tidy(name).casefold() == folded), None)
+    places = (at for at, name in enumerate(names) if name and _tidy(name).casefold() == folded)
+    return next(places, None)
 
 
 def _tidy(name: str) -> str:
