@@ -48,6 +48,8 @@ def shop(index):
         ("since", "2024-05-01", ["b"]),
         ("maker.name", "lund", ["b"]),
         ("path", "*/south/*.csv", ["a"]),
+        ("path", "*/A.csv", ["a"]),
+        ("path", "a.csv", []),
         ("id", "b", ["b"]),
         ("absent", "x", []),
     ],
@@ -91,3 +93,9 @@ def test_names_and_values_stay_text(index):
     name, value = "a\0'\"$.[b", "%_\0'\" OR [x]"
     index.write({"odd": {name: value}, "plain": {name: "or x"}})
     assert index.ids("", filters=[(name, value)]) == ["odd"]
+
+
+def test_a_filter_reaches_the_worst_of_many_matches(index):
+    index.write({f"{n}": {"text": "pear pear", "path": f"in/{n}"} for n in range(1200)})
+    index.write({"last": {"text": "one pear of many", "path": "out/1"}})
+    assert index.ids("pear path:out/*") == ["last"]

@@ -34,7 +34,7 @@ def encode(doc: Document) -> bytes:
     flat = doc.to_dict()
     # First, as this is what refuses a value that cannot be written.
     document = to_json(flat)
-    text = flat.get("text")
+    text, path = flat.get("text"), flat.get("path")
     text_words = _words(text)
     others = list(other_fields(flat).values())
     if "id" in doc.fields:
@@ -42,7 +42,7 @@ def encode(doc: Document) -> bytes:
         others.append(doc.id)
     rest = (
         _words(flat.get("title")),
-        indexable(_file_name(flat)),
+        _words(file_name(path) if isinstance(path, str) else list(map(file_name, texts(path)))),
         None if text_words is text else text_words,
         _words(others) if others else "",
         _field_names(flat),
@@ -55,11 +55,8 @@ def other_fields(flat: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flat.items() if name not in _OWN_COLUMN}
 
 
-def _file_name(flat: Mapping[str, Any]) -> str:
-    """The last part of the path. The folders are left out, as most documents share them."""
-    path = flat.get("path")
-    if not isinstance(path, str):
-        return ""
+def file_name(path: str) -> str:
+    """The last part of a path. Its folders are not searched, as most documents share them."""
     return path.replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 

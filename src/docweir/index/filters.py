@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from docweir.core.values import MISSING, as_text, lookup
-from docweir.index.content import UNSEARCHED
+from docweir.index.content import UNSEARCHED, file_name
 from docweir.index.folding import fold, tokens
 
 # Values that may be in a field without being in the text index: booleans, and those of a vector.
@@ -21,10 +21,15 @@ class Filter:
         self._pieces = [fold(piece) for piece in value.split("*")]
 
     def holds(self, fields: Mapping[str, Any]) -> bool:
-        return any(self._fits(fold(text)) for text in _values(lookup(fields, self._field)))
+        value = lookup(fields, self._field)
+        if isinstance(value, str):
+            return self._fits(fold(value))
+        return any(self._fits(fold(text)) for text in _values(value))
 
     def implied_tokens(self) -> list[str]:
         """Tokens in a row that every passing document has, so that the others need no reading."""
+        if self._field == "path" and "*" not in (name := file_name(self._value)):
+            return tokens(name)
         if len(self._pieces) > 1 or _NOT_WORDS.fullmatch(self._pieces[0]):
             return []
         return tokens(self._value) if UNSEARCHED.isdisjoint(self._field.split(".")) else []

@@ -18,6 +18,9 @@ _MOST_TERMS_OVER_A_RECORD = 5
 _ROWS_IN_FIRST_PAGE = 1000
 _JUST_BELOW = 0.95
 
+_Row = tuple[int, float, int, bytes, bytes]
+"""A document's key, score, source, record id and content."""
+
 
 @dataclass(frozen=True)
 class Match:
@@ -82,7 +85,8 @@ class Ranker:
             return self._ranking(matches, parts, partial=True)
         likely = _without_stop_words(guess for word in words for guess in word.likely_words())
         present = list(islice(filter(self._forms_of, likely), MOST_TERMS))
-        if not (present or self._phrases):
+        tried_already = len(words) == 1 and present == words and not self._phrases
+        if tried_already or not (present or self._phrases):
             return Ranking([], [])
         matches = self._best(self._any_of(present, _all(self._required)))
         return self._ranking(matches, present, partial=True)
@@ -152,41 +156,45 @@ class Ranker:
             scope = scope.having(self._implied)
         return self._chosen(self._scored(expression, scope), besides)
 
-    def _scored(self, expression: str, scope: _Scope) -> Iterator[tuple[int, float]]:
-        query = (
-            f"SELECT rowid, -{_BM25} AS score FROM words WHERE words MATCH ?{scope.sql}"
-            " ORDER BY score DESC, rowid LIMIT ? OFFSET ?"
-        )
+    def _scored(self, expression: str, scope: _Scope) -> Iterator[_Row]:
+        # CROSS JOIN makes the sorted rows the outer loop, so contents are read only as needed.
+        query = f"""
+            SELECT key, score, source, record_id, content FROM (
+                SELECT rowid AS key, -{_BM25} AS score FROM words WHERE words MATCH ?{scope.sql}
+                ORDER BY score DESC, rowid LIMIT ? OFFSET ?
+            ) CROSS JOIN documents USING (key) CROSS JOIN contents USING (key)
+        """
         parameters = (expression, *scope.parameters)
         # With a limit SQLite sorts only the best rows, and those are nearly always enough.
-        first_page = self._db.execute(query, (*parameters, _ROWS_IN_FIRST_PAGE, 0)).fetchall()
-        yield from first_page
-        if len(first_page) == _ROWS_IN_FIRST_PAGE:
+        count = 0
+        for row in self._db.execute(query, (*parameters, _ROWS_IN_FIRST_PAGE, 0)):
+            count += 1
+            yield row
+        if count == _ROWS_IN_FIRST_PAGE:
             yield from self._db.execute(query, (*parameters, -1, _ROWS_IN_FIRST_PAGE))
 
     def _listed(self) -> list[Match]:
-        if self._implied:
-            query = f"SELECT key, 1.0 FROM documents WHERE key IN ({_Scope().keys()}) ORDER BY id"
-            return self._chosen(self._db.execute(query, (self._implied,)))
-        return self._chosen(self._db.execute("SELECT key, 1.0 FROM documents ORDER BY id"))
+        query = (
+            "SELECT key, 1.0, source, record_id, content"
+            " FROM documents CROSS JOIN contents USING (key) {} ORDER BY id"
+        )
+        if not self._implied:
+            return self._chosen(self._db.execute(query.format("")))
+        narrowed = query.format(f"WHERE key IN ({_Scope().keys()})")
+        return self._chosen(self._db.execute(narrowed, (self._implied,)))
 
-    def _chosen(
-        self, scored: Iterable[tuple[int, float]], besides: Sequence[Match] = ()
-    ) -> list[Match]:
+    def _chosen(self, rows: Iterable[_Row], besides: Sequence[Match] = ()) -> list[Match]:
         """The first documents that pass the filters, one for each unit."""
         matches: list[Match] = []
         taken = {match.unit for match in besides}
-        for key, score in scored:
-            query = "SELECT source, record_id FROM documents WHERE key = ?"
-            record = self._db.execute(query, (key,)).fetchone()
-            unit = record if self._per_record else key
+        for key, score, source, record_id, content in rows:
+            unit = (source, record_id) if self._per_record else key
             if unit in taken:
                 continue
-            query = "SELECT content FROM contents WHERE key = ?"
-            fields = document_fields(self._db.execute(query, (key,)).fetchone()[0])
+            fields = document_fields(content)
             if all(one.holds(fields) for one in self._query.filters):
                 taken.add(unit)
-                matches.append(Match(unit, record[1].decode(errors="replace"), score, fields))
+                matches.append(Match(unit, record_id.decode(errors="replace"), score, fields))
                 if len(matches) == self._limit:
                     break
         return matches
