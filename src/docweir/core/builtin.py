@@ -17,6 +17,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
         "pptx": "docweir.parsers.pptx:PptxParser",
         "text": "docweir.parsers.text:TextParser",
         "xlsx": "docweir.parsers.xlsx:XlsxParser",
+        "xml": "docweir.parsers.xml:XmlParser",
     },
     "fetcher": {},
     "stage": {

@@ -1,0 +1,1 @@
+"""What the parsers of Word, Excel and PowerPoint files share."""

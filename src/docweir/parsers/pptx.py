@@ -1,0 +1,69 @@
+"""PowerPoint presentations."""
+
+from docweir.core.component import Example
+from docweir.core.document import Document
+from docweir.core.kinds import Parsed, Parser
+from docweir.parsers.ooxml.embedded import embedded_files
+from docweir.parsers.ooxml.package import Element, Package, attribute, open_package
+from docweir.parsers.ooxml.prose import Prose
+
+
+class PptxParser(Parser):
+    """Read a presentation's slides with their notes, comments, charts and embedded files."""
+
+    _examples = (Example(config="pptx"),)
+
+    def parse(self, doc: Document) -> Parsed:
+        assert doc.blob is not None
+        with open_package(doc.blob, "PPTX") as package:
+            main, root = package.main("ppt/presentation.xml", "presentation")
+            relations = package.relations(main)
+            ids = [attribute(slide, "id") for slide in root.iterfind("{*}sldIdLst/{*}sldId")]
+            if any(slide_id not in relations for slide_id in ids):
+                raise package.corrupt("a slide is missing")
+            slides = [relations[slide_id].part for slide_id in ids]
+            paragraphs = [paragraph for slide in slides for paragraph in _slide(package, slide)]
+            seen = set(paragraphs)
+            background = dict.fromkeys(_background(package, main, slides))
+            paragraphs += [paragraph for paragraph in background if paragraph not in seen]
+            attachments = embedded_files(package, doc.blob, "PPTX")
+            return Parsed("\n\n".join(paragraphs), package.fields(len(slides)), attachments)
+
+
+def _slide(package: Package, part: str) -> list[str]:
+    root = package.tree(part)
+    # Shapes are stored back to front, so a title that was added last would be read last.
+    for shape in root.findall("{*}cSld/{*}spTree/{*}sp"):
+        if _placeholder(shape) in ("title", "ctrTitle"):
+            shape.getparent().insert(0, shape)
+            break
+    paragraphs = Prose(package, part).paragraphs(root)
+    for notes in package.related(part, "notesSlide"):
+        paragraphs += Prose(package, notes).paragraphs()
+    for comments in package.related(part, "comments"):
+        root = package.tree(comments)
+        # Older comments are plain text; newer ones have paragraphs and replies.
+        paragraphs += filter(None, ((text.text or "").strip() for text in root.iter("{*}text")))
+        paragraphs += Prose(package, comments).paragraphs(root)
+    return paragraphs
+
+
+def _background(package: Package, main: str, slides: list[str]) -> list[str]:
+    """The text that layouts and masters put on the pages, less their "Click to edit" prompts."""
+    layouts = [layout for slide in slides for layout in package.related(slide, "slideLayout")]
+    masters = [master for layout in layouts for master in package.related(layout, "slideMaster")]
+    masters += package.related(main, "notesMaster", "handoutMaster")
+    paragraphs = []
+    for part in dict.fromkeys(layouts + masters):
+        root = package.tree(part)
+        for shape in list(root.iter("{*}sp")):
+            if _placeholder(shape) not in (None, "hdr", "ftr"):
+                shape.clear()
+        paragraphs += Prose(package, part).paragraphs(root)
+    return paragraphs
+
+
+def _placeholder(shape: Element) -> str | None:
+    """The kind of placeholder that the shape is, if it is one."""
+    mark = shape.find("{*}nvSpPr/{*}nvPr/{*}ph")
+    return None if mark is None else str(mark.get("type", "obj"))
