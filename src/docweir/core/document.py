@@ -8,7 +8,7 @@ from docweir.core.charset import decode
 from docweir.core.values import as_list, as_text, copy_value
 
 Action = Literal["add", "update", "delete"]
-Fate = Literal["skipped", "dropped", "replaced"]
+Fate = Literal["skipped", "dropped", "replaced", "failed"]
 
 
 class Document:
@@ -18,6 +18,7 @@ class Document:
     """
 
     __slots__ = ("_blob", "_fate", "_notes", "_reason", "action", "children", "fields", "id")
+    __iter__ = None  # else Python would iterate by calling doc[0], doc[1], ...
 
     def __init__(
         self,
@@ -32,7 +33,7 @@ class Document:
         self.action: Action = action
         self.children: list[Document] = []
         self._blob = blob if blob is None or isinstance(blob, Blob) else Blob(blob)
-        # What a stage has asked for. The pipeline reads and clears these.
+        # What a stage has asked for. The pipeline acts on it when the stage returns.
         self._fate: Fate | None = None
         self._reason = ""
         self._notes: tuple[str, ...] = ()
@@ -90,6 +91,15 @@ class Document:
     def drop(self, reason: str = "no reason given") -> None:
         """Go no further, and leave the index. Children already emitted live on."""
         self._fate, self._reason = "dropped", str(reason)
+
+    def fail(self, cause: str) -> None:
+        """Fail without raising: for one child of several, or one document of a batch."""
+        self._fate, self._reason = "failed", str(cause)
+
+    @property
+    def reason(self) -> str:
+        """Why the document was dropped or failed; empty if it was neither."""
+        return self._reason
 
     def replace_by_children(self) -> None:
         """Leave the emitted children in this document's place, without counting it as dropped."""

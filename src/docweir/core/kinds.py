@@ -164,6 +164,13 @@ class Sink(Component):
 
     _kind = "sink"
 
+    retries: int = option(
+        5,
+        "How often to send again what was refused for now. The waits double from half a second.",
+        ge=0,
+        fingerprint=False,
+    )
+
     def encode(self, doc: Document) -> bytes:
         """The bytes for `write`. A document is written again only when they differ."""
         return to_json(doc.to_dict())

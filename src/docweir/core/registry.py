@@ -75,7 +75,8 @@ def _installed(kind: str, name: str) -> type[Component]:
         return next((cls for cls in classes if cls._kind == kind), classes[0])
     if other := next((other for other, names in BUILT_IN.items() if name in names), None):
         raise ConfigError(f"'{name}' is a {other}, not a {kind}.")
-    raise ConfigError(unknown(kind, name, [*BUILT_IN[kind], *(found for found, _ in installed)]))
+    known = [*BUILT_IN[kind], *(found for found, _ in installed)]
+    raise ConfigError(unknown(kind, name, [*known, "recurse"] if kind == "stage" else known))
 
 
 def catalogue() -> dict[str, dict[str, type[Component]]]:

@@ -1,7 +1,8 @@
 """Field values: finding, copying, and writing them as text or JSON."""
 
-from collections.abc import Mapping
-from datetime import date
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -26,6 +27,18 @@ def lookup(fields: Mapping[str, Any], name: str) -> Any:
     return MISSING
 
 
+def matching_names(fields: Mapping[str, Any], patterns: Iterable[str]) -> list[str]:
+    """The names that fit one of the patterns, in which only `*` is special."""
+    fits = _name_pattern(tuple(patterns)).fullmatch
+    return [name for name in fields if fits(name)]
+
+
+@cache
+def _name_pattern(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    choices = (".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns)
+    return re.compile("|".join(choices) or "(?!)", re.DOTALL)
+
+
 def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
@@ -34,11 +47,7 @@ def as_text(value: Any) -> str:
     """A value as it reads in JSON, without the quotes."""
     if isinstance(value, str):
         return value
-    return to_json(value).decode().strip('"') if not isinstance(value, date) else _iso(value)
-
-
-def _iso(value: date) -> str:
-    return value.isoformat().replace("+00:00", "Z")
+    return to_json(value).decode().strip('"')
 
 
 def copy_value(value: Any) -> Any:

@@ -1,0 +1,3 @@
+from docweir.cli import main
+
+main()

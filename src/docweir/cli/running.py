@@ -1,0 +1,115 @@
+"""The command `run`."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from docweir.cli.common import FAILED, PARTIAL, command, count_of, say, say_json
+from docweir.cli.progress import counts_line, showing
+
+if TYPE_CHECKING:
+    from docweir.project.running import Summary
+
+_MOST_SHOWN = 20
+_EXIT_CODES = {"ok": 0, "partial": PARTIAL, "failed": FAILED}
+
+
+@command("run")
+@click.option("--full", is_flag=True, help="Read and process everything; write what differs.")
+@click.option("--workers", type=click.IntRange(0), metavar="N", help="Processes; 0 runs inline.")
+@click.option("--source", "sources", metavar="NAME", multiple=True, help="Only this source.")
+@click.option("--allow-mass-delete", is_flag=True, help="Carry out what the brake would hold.")
+def run(
+    full: bool,
+    workers: int | None,
+    sources: tuple[str, ...],
+    allow_mass_delete: bool,
+    config: Path,
+    as_json: bool,
+) -> int:
+    """Bring the index up to date with the sources."""
+    from docweir.project.running import Progress, run_watched
+
+    progress = Progress()
+    with _stop_on_signal() as stop, redirect_stdout(sys.stderr), showing(progress):
+        summary = run_watched(
+            config,
+            progress,
+            stop,
+            full=full,
+            workers=workers,
+            sources=sources,
+            allow_mass_delete=allow_mass_delete,
+        )
+    if as_json:
+        say_json(summary.to_dict())
+    else:
+        say("\n".join(summary_lines(summary)))
+    if summary.error:
+        say(f"error: {summary.error}", err=True)
+    return _EXIT_CODES[summary.status]
+
+
+@contextmanager
+def _stop_on_signal() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM asks the run to stop; a second ends it at once, which is safe."""
+    stop = threading.Event()
+    asked = False
+
+    def ask_to_stop(*_: object) -> None:
+        nonlocal asked
+        if asked:
+            raise KeyboardInterrupt
+        asked = True
+        with suppress(OSError):
+            os.write(2, b"\nStopping. Press Ctrl-C again to stop at once.\n")
+        # From another thread: this one may be holding the event's lock.
+        threading.Thread(target=stop.set).start()
+
+    before = {
+        number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def summary_lines(summary: "Summary") -> Iterator[str]:
+    verdict = {"ok": "Done", "partial": "Done in part", "failed": "Stopped"}[summary.status]
+    yield f"{verdict} in {summary.seconds:.1f} s. {counts_line(summary)}"
+    if len(summary.sources) > 1:
+        for name, source in summary.sources.items():
+            yield f"  {name} ({source.status}). {counts_line(source)}"
+    for heading, reasons in (("Dropped", summary.drop_reasons), ("Notes", summary.notes)):
+        by_count = sorted(reasons.items(), key=lambda entry: -entry[1])
+        yield from _section(
+            heading, [f"{count:>5,}  {why}" for why, count in by_count], len(reasons)
+        )
+    failures = [
+        f"{f.id}{'' if f.id.startswith(f.item) else f' in {f.item}'}: {f.stage}: {f.cause}"
+        + (" (the next run tries again)" if f.transient else "")
+        for f in summary.failures
+    ]
+    yield from _section("Failed", failures, summary.failed)
+    yield from _section("Conflicts", summary.conflicts, len(summary.conflicts))
+    if summary.older_failures:
+        yield f"\nStill standing from earlier runs: {count_of(summary.older_failures, 'failure')}."
+    for warning in summary.warnings:
+        yield f"\n{warning}"
+
+
+def _section(heading: str, lines: list[str], total: int) -> Iterator[str]:
+    if lines:
+        yield f"\n{heading}:"
+        yield from (f"  {line}" for line in lines[:_MOST_SHOWN])
+        if total > _MOST_SHOWN:
+            yield f"  ... and {total - _MOST_SHOWN:,} more"

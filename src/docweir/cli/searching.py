@@ -1,0 +1,89 @@
+"""The commands `search` and `export`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from docweir.cli.common import command, harmless, say, say_json
+
+if TYPE_CHECKING:
+    from docweir.project.searching import Hit
+
+
+def _split_filters(
+    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> list[tuple[str, str]]:
+    if not all("=" in text[1:] for text in given):
+        raise click.BadParameter("write it as FIELD=VALUE")
+    return [(name, value) for name, _, value in (text.partition("=") for text in given)]
+
+
+@command("search", ignore_unknown_options=True)
+@click.argument("words", metavar="QUERY", nargs=-1)
+@click.option("--limit", type=click.IntRange(1), default=10, help="The most hits. Default: 10.")
+@click.option(
+    "--filter",
+    "filters",
+    metavar="FIELD=VALUE",
+    multiple=True,
+    callback=_split_filters,
+    help="Only documents with this value; * is a wildcard. May be repeated.",
+)
+@click.option("--all-chunks", is_flag=True, help="Every matching document, not one per record.")
+def search(
+    words: tuple[str, ...],
+    limit: int,
+    filters: list[tuple[str, str]],
+    all_chunks: bool,
+    config: Path,
+    as_json: bool,
+) -> None:
+    """Search the embedded index.
+
+    Any text is a query. "Quoted words" are a phrase, and field:value is a filter.
+    """
+    from docweir.project import searching
+
+    # A mistyped option would otherwise be searched for, unless it comes after `--`.
+    for word in words if "--" not in sys.argv else ():
+        if word.startswith("--") and word[2:3].isalpha() and " " not in word:
+            raise click.UsageError(f"No such option: {word}. To search for it, put -- before it.")
+    if not (words or filters):
+        raise click.UsageError("Give a query, or a --filter.")
+    query = " ".join(words)
+    hits = searching.search(config, query, limit=limit, filters=filters, per_record=not all_chunks)
+    if as_json:
+        say_json({"query": query, "hits": hits})
+        return
+    if not hits:
+        say("No hits.", err=True)
+    elif hits[0].partial:
+        say("Nothing has all of these words. The hits have some of them.", err=True)
+    for number, hit in enumerate(hits, start=1):
+        click.echo(_shown(number, hit, hit.id if all_chunks else hit.record_id))
+
+
+def _shown(number: int, hit: "Hit", name: str) -> str:
+    heading = f"{number}. {click.style(harmless(name), fg='cyan')}"
+    if hit.path and not name.startswith(hit.path):
+        heading += f" in {harmless(hit.path)}"
+    if hit.title:
+        heading += f"  {click.style(harmless(hit.title), bold=True)}"
+    snippet, shown, done = harmless(hit.snippet), "", 0
+    for start, end in hit.highlights:
+        shown += snippet[done:start] + click.style(snippet[start:end], fg="yellow", bold=True)
+        done = end
+    return f"{heading}\n   {shown}{snippet[done:]}\n"
+
+
+@command("export")
+def export(config: Path, as_json: bool) -> None:
+    """Print every document of the embedded index as a line of JSON."""
+    from docweir.project import searching
+
+    out = sys.stdout.buffer
+    for document in searching.export(config):
+        out.write(document + b"\n")
+    out.flush()

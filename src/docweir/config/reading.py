@@ -1,0 +1,165 @@
+"""Reading a YAML file into plain data, with variables filled in and the line of every key."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from docweir.core.charset import decode
+from docweir.core.errors import ConfigError, KeyPath, Problem, Problems
+
+MOST_BYTES = 1 << 20
+MOST_VALUES = 200_000
+MOST_DEPTH = 100
+
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}]*))?\})?")
+_TAG = "tag:yaml.org,2002:"
+
+
+class ConfigFile:
+    """Raises ConfigError if the file is not YAML. Lesser faults wait in `problems`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.problems = Problems()
+        self._name = str(path)
+        self._lines: dict[tuple[str, ...], int] = {}
+        self._values = 0
+        self._yaml = YAML(typ="safe", pure=True)
+        root = self._compose(self._text())
+        self.data = None if root is None else self._convert(root, ())
+
+    def error(self, problems: Iterable[Problem]) -> ConfigError:
+        """The problems with their places, in the order of the file."""
+        unfilled = {problem.path for problem in self.problems.found}
+        # A value whose variable is missing would only be reported a second time.
+        own = [p for p in problems if p.path not in unfilled or p in self.problems.found]
+        located = [replace(p, file=self._name, line=self._line(p.path)) for p in own]
+        return ConfigError(sorted(dict.fromkeys(located), key=lambda problem: problem.line or 0))
+
+    def _line(self, path: KeyPath) -> int:
+        steps = tuple(map(str, path))
+        while steps and steps not in self._lines:
+            steps = steps[:-1]
+        return self._lines.get(steps, 1)
+
+    def _refusal(self, message: str, line: int | None = None) -> ConfigError:
+        return ConfigError([Problem(message, (), self._name, line)])
+
+    def _text(self) -> str:
+        try:
+            with self.path.open("rb") as stream:
+                content = stream.read(MOST_BYTES + 1)
+        except FileNotFoundError:
+            hint = "Write one with `docweir init FOLDER`, or name another with -c."
+            raise self._refusal(f"there is no such config. {hint}") from None
+        except OSError as error:
+            raise self._refusal(f"cannot be read: {error.strerror}.") from None
+        if len(content) > MOST_BYTES:
+            raise self._refusal("a config may have at most 1 MiB.")
+        return decode(content).removesuffix("\x1a")
+
+    def _compose(self, text: str) -> Node | None:
+        try:
+            root: Node | None = self._yaml.compose(text)
+        except MarkedYAMLError as error:
+            raise self._syntax_error(error, text.splitlines()) from None
+        except YAMLError as error:
+            line = text.count("\n", 0, getattr(error, "position", 0)) + 1
+            raise self._refusal("there is a control character here. Remove it.", line) from None
+        except RecursionError:
+            raise self._refusal(f"a config may be nested {MOST_DEPTH} levels deep.") from None
+        return root
+
+    def _syntax_error(self, error: MarkedYAMLError, lines: list[str]) -> ConfigError:
+        # The library's own message quotes the line, which may hold a secret.
+        found, opened = (m.line + 1 if m else 0 for m in (error.problem_mark, error.context_mark))
+        line = min(found or opened, len(lines))
+        said = f"{error.context or ''} {error.problem or ''}"
+        text = lines[line - 1] if line else ""
+        if "\t" in text:
+            hint = "Indent with spaces, not tabs."
+        elif "flow" in said and "${" in text:
+            hint = 'Inside [ ] or { }, put a variable in quotes: "${NAME}".'
+        elif "escape" in said:
+            hint = "Put text with backslashes, such as a Windows path, in single quotes."
+        elif "alias" in said:
+            hint = "Put a pattern that starts with * in quotes."
+        elif "flow" in said or "quoted" in said:
+            line, hint = opened or line, "Close the bracket or quote that is opened here."
+        elif "single document" in said:
+            hint = "Remove the `---`."
+        else:
+            hint = "Check the indentation, and put text that holds `: ` in quotes."
+        return self._refusal(f"this is not valid YAML: {error.problem}. {hint}", line or None)
+
+    def _convert(self, node: Node, path: KeyPath) -> Any:
+        self._values += 1
+        line = node.start_mark.line + 1
+        if self._values > MOST_VALUES or len(path) > MOST_DEPTH:
+            limits = f"{MOST_VALUES:,} values, {MOST_DEPTH} levels deep, with aliases written out"
+            raise self._refusal(f"a config may have {limits}.", line)
+        self._lines.setdefault(tuple(map(str, path)), line)
+        if isinstance(node, MappingNode):
+            return self._mapping(node, path)
+        if isinstance(node, SequenceNode):
+            return [self._convert(inner, (*path, n)) for n, inner in enumerate(node.value)]
+        return self._scalar(node, path)
+
+    def _mapping(self, node: MappingNode, path: KeyPath) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key_node, value in node.value:
+            line = key_node.start_mark.line + 1
+            if not isinstance(key_node, ScalarNode):
+                raise self._refusal("a key should be a name. Put text with { } in quotes.", line)
+            key = key_node.value
+            self._lines[tuple(map(str, (*path, key)))] = line
+            if key_node.tag == _TAG + "merge":
+                others = self._convert(value, (*path, key))
+                for other in others if isinstance(others, list) else [others]:
+                    if not isinstance(other, dict):
+                        raise self._refusal("`<<` should be followed by a map.", line)
+                    merged = other | merged
+            elif key in own:
+                self.problems.add(f"'{key}' is given twice. Keep one.", *path, key)
+            else:
+                own[key] = self._convert(value, (*path, key))
+        return merged | own
+
+    def _scalar(self, node: Node, path: KeyPath) -> Any:
+        kind = str(node.tag).removeprefix(_TAG)
+        # YAML 1.2 has no dates, and whoever writes 00501 means those five characters.
+        if kind in ("str", "timestamp", "value", "merge") or re.fullmatch(r"0\d+", node.value):
+            return _VARIABLE.sub(lambda found: self._variable(found, path), node.value)
+        if kind in ("null", "bool", "int", "float"):
+            try:
+                return self._yaml.constructor.construct_object(node)
+            except (ValueError, KeyError, IndexError):
+                return node.value
+        self.problems.add(
+            "a tag has no meaning here. Put text that starts with ! in quotes.", *path
+        )
+        return node.value
+
+    def _variable(self, found: re.Match[str], path: KeyPath) -> str:
+        name, default = found.groups()
+        if found[0] == "$${":
+            return "${"
+        if name is None:
+            forms = "Write ${NAME} or ${NAME:-default}, or $${ for the two characters."
+            self.problems.add(f"this is not a variable. {forms}", *path)
+        elif default is not None:
+            return os.environ.get(name) or default
+        elif name in os.environ:
+            return os.environ[name]
+        else:
+            fix = f"Set it, or give a default: ${{{name}:-default}}."
+            self.problems.add(f"the environment variable {name} is not set. {fix}", *path)
+        return found[0]

@@ -1,0 +1,46 @@
+"""The keys of a config that belong to no component."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import ByteSize
+
+from docweir.core.options import option
+
+
+class Top:
+    sources: Any = option(None, "What to read, in order.")
+    pipeline: Any = option(None, "The stages for every source that names no pipeline.")
+    pipelines: dict[str, Any] = option({}, "Pipelines by name, for a source's `pipeline`.")
+    sink: Any = option("embedded", "Where to write.")
+    job: str | None = option(
+        None,
+        "Tells this config's documents from others in a shared index. "
+        "Default: the file's name without its extension.",
+        min_length=1,
+    )
+    state: Path | None = option(
+        None, "The folder for the ledger and the embedded index. Default: `.docweir/<config name>`."
+    )
+    workers: int | None = option(
+        None, "How many worker processes. Default: one for each core. 0 runs inline.", ge=0
+    )
+    limits: dict[str, Any] | None = option(None, "What one record may take in a worker.")
+    brake: dict[str, Any] | None = option(None, "When removals are held back.")
+
+
+class LimitsSection:
+    record_seconds: float = option(300, "The time that one record may take.", gt=0)
+    record_memory: ByteSize = option(
+        "2GiB", "The memory that a worker and its programs may take beyond what `start` took.", gt=0
+    )
+
+
+class BrakeSection:
+    share: float = option(
+        0.5, "Hold when more than this share of the records would go...", ge=0, le=1
+    )
+    count: int = option(20, "...and more than this many. Losing all is always held.", ge=0)
+
+
+SECTIONS: dict[str, type] = {"limits": LimitsSection, "brake": BrakeSection}

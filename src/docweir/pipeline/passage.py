@@ -1,0 +1,92 @@
+"""A document on its way through the pipeline."""
+
+import sys
+from collections.abc import Callable, MutableSequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from docweir.core.component import Activity
+from docweir.core.document import Document, Fate
+
+END = sys.maxsize
+"""The next step of a passage that no step is to touch again."""
+
+
+class Family:
+    """What a record and all its descendants share."""
+
+    __slots__ = ("held_back", "number", "origin", "uses_clock")
+
+    def __init__(self, origin: Any = None, number: int = 0) -> None:
+        self.origin = origin
+        """The caller's own; it comes out again with every document of the family."""
+        self.number = number
+        self.held_back: tuple[str, str] | None = None
+        """The stage and the cause, once a service has been found down."""
+        self.uses_clock = False
+
+
+class Passage:
+    """Dropped and failed documents travel on too, untouched, so that the order is kept.
+
+    A family comes out in one piece, and its record, the passage without a parent, comes last.
+    """
+
+    __slots__ = (
+        "born_as",
+        "depth",
+        "doc",
+        "family",
+        "fate",
+        "next_step",
+        "notes",
+        "parent",
+        "restarts",
+        "stage",
+    )
+
+    def __init__(self, doc: Document, family: Family, parent: "Passage | None" = None) -> None:
+        self.doc = doc
+        self.family = family
+        self.parent = parent
+        self.born_as = doc.id
+        self.depth: int = parent.depth if parent else 0
+        """How often it and its ancestors have started again in a `recurse`."""
+        self.next_step = 0
+        self.restarts = False
+        self.fate: Fate | None = None
+        self.stage = ""
+        """The stage that gave it its fate."""
+        self.notes: tuple[tuple[str, str], ...] = ()
+
+    def end(self, fate: Fate, stage: str, reason: str = "") -> None:
+        self.fate, self.stage, self.next_step = fate, stage, END
+        self.doc._fate, self.doc._reason = None, reason
+
+    def obey(self, stage: str) -> None:
+        """Carry out what a stage has asked for through the document."""
+        doc = self.doc
+        if doc._notes:
+            self.notes += tuple((stage, note) for note in doc._notes)
+            doc._notes = ()
+        if doc._fate:
+            self.end(doc._fate, stage, doc._reason)
+
+
+Tracer = Callable[[Passage, str, str], None]
+"""Told the passage, the stage's name, and what has just happened, such as "ran" or "then"."""
+
+FAMILY, STEP = 0, 1
+
+
+@dataclass
+class Lookout:
+    """How others follow the pipeline's work."""
+
+    activity: Activity = field(default_factory=Activity)
+    whereabouts: MutableSequence[int] | memoryview = field(default_factory=lambda: [0, 0])
+    """The FAMILY and the STEP being worked on. In a worker this is shared memory, which the
+    coordinator can read when the worker hangs or dies. The family of a whole batch is negative."""
+    tracer: Tracer | None = None
+    singly: bool = False
+    """Give batch stages one document at a time, so that a crash can be blamed on one."""

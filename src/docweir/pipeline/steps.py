@@ -1,0 +1,256 @@
+"""The steps that a tree of stages is flattened into.
+
+Each step is a generator over passages, and touches only those that have not jumped past it.
+Chaining them makes children lazy and keeps the order, through branches and batches alike.
+"""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from docweir.core import sniff
+from docweir.core.conditions import Condition
+from docweir.core.document import Document
+from docweir.core.errors import DocumentError, TransientError, describe
+from docweir.core.kinds import Stage
+from docweir.core.values import copy_value
+from docweir.pipeline.passage import END, FAMILY, STEP, Lookout, Passage
+
+log = logging.getLogger("docweir")
+
+OnError = Literal["fail", "drop", "continue"]
+
+# A stage that calls sys.exit() has failed on its document; it has no say over the process.
+_STAGE_FAULTS = (Exception, SystemExit)
+_DEFAULT_BATCH_SIZE = 64
+_MOST_WAITING = 1000
+
+
+@dataclass
+class Step:
+    index: int
+    name: str
+
+    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
+        raise NotImplementedError
+
+
+def chain(
+    steps: Sequence[Step], passages: Iterable[Passage], lookout: Lookout
+) -> Iterator[Passage]:
+    for step in steps:
+        passages = step.run(passages, lookout)
+    return iter(passages)
+
+
+def admit(passage: Passage) -> Passage:
+    """Ready a new document for its first stage."""
+    doc = passage.doc
+    if doc.action == "delete" or passage.fate:
+        passage.next_step = END
+    elif doc._blob is not None and "content_type" not in doc.fields:
+        try:
+            doc.fields["content_type"] = sniff.content_type(doc._blob, doc._blob.name or doc.id)
+        except OSError as error:
+            passage.end("failed", "read", describe(error))
+    return passage
+
+
+@dataclass
+class Branch(Step):
+    """`if`, `if_not` and `when`: sends on to `otherwise` the documents that fail the test."""
+
+    condition: Condition
+    otherwise: int = END
+    verdicts: tuple[str, str] = ("else", "then")
+
+    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
+        index, test, uses_clock = self.index, self.condition.test, self.condition.uses_clock
+        whereabouts, tracer = lookout.whereabouts, lookout.tracer
+        for passage in passages:
+            if passage.next_step <= index and not passage.family.held_back:
+                whereabouts[FAMILY], whereabouts[STEP] = passage.family.number, index
+                if uses_clock:
+                    passage.family.uses_clock = True
+                try:
+                    holds = test(passage.doc)
+                except Exception as error:
+                    holds = False
+                    passage.end("failed", self.name, describe(error))
+                else:
+                    if not holds:
+                        passage.next_step = self.otherwise
+                if tracer:
+                    tracer(passage, self.name, self.verdicts[holds])
+            yield passage
+
+
+@dataclass
+class Jump(Step):
+    """The end of a `then`: leads past the `else`."""
+
+    target: int = END
+
+    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
+        for passage in passages:
+            if passage.next_step <= self.index:
+                passage.next_step = self.target
+            yield passage
+
+
+@dataclass
+class Restart(Step):
+    """The end of a `recurse`: takes the children emitted within it through it from the top."""
+
+    max_depth: int
+    body: list[Step] = field(default_factory=list)
+
+    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
+        streams = [iter(passages)]
+        while streams:
+            passage = next(streams[-1], None)
+            if passage is None:
+                streams.pop()
+            elif not (passage.restarts and passage.next_step == self.index):
+                yield passage
+            elif passage.depth >= self.max_depth:
+                cause = f"nested deeper than max_depth ({self.max_depth})"
+                passage.end("failed", self.name, cause)
+                yield passage
+            else:
+                passage.restarts, passage.next_step = False, self.body[0].index
+                passage.depth += 1
+                streams.append(chain(self.body, [passage], lookout))
+
+
+@dataclass
+class StageStep(Step):
+    """Calls a stage for one document at a time."""
+
+    stage: Stage
+    on_error: OnError = "fail"
+    error_field: str = "error"
+    restart: Restart | None = None
+    """The end of the nearest `recurse` around this stage."""
+
+    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
+        index, name, process = self.index, self.name, self.stage.process
+        activity, whereabouts, tracer = lookout.activity, lookout.whereabouts, lookout.tracer
+        for passage in passages:
+            if passage.next_step <= index and not passage.family.held_back:
+                doc = activity.document = passage.doc
+                whereabouts[FAMILY], whereabouts[STEP] = passage.family.number, index
+                try:
+                    children = process(doc)
+                except _STAGE_FAULTS as error:
+                    self._handle(error, passage)
+                else:
+                    # Returning the document itself is a habit from other tools, and harmless.
+                    if children is not None and children is not doc:  # type: ignore[comparison-overlap]
+                        yield from self._emit(children, passage, lookout)
+                if doc._fate or doc._notes:
+                    passage.obey(name)
+                if tracer:
+                    tracer(passage, name, "ran")
+            yield passage
+
+    def _emit(
+        self, children: Iterable[Document], parent: Passage, lookout: Lookout
+    ) -> Iterator[Passage]:
+        family, whereabouts = parent.family, lookout.whereabouts
+        try:
+            if not isinstance(children, Iterable):
+                raise DocumentError("`process` should change the document in place, or yield")
+            for child in children:
+                if not isinstance(child, Document):
+                    raise DocumentError(f"the stage gave a {type(child).__name__}, not a Document")
+                if child is not parent.doc:
+                    yield self._born(child, parent, lookout)
+                if family.held_back:
+                    return
+                lookout.activity.document = parent.doc
+                whereabouts[FAMILY], whereabouts[STEP] = family.number, self.index
+        except _STAGE_FAULTS as error:
+            self._handle(error, parent)
+
+    def _born(self, child: Document, parent: Passage, lookout: Lookout) -> Passage:
+        passage = Passage(child, parent.family, parent)
+        if self.restart:
+            passage.restarts, passage.next_step = True, self.restart.index
+        if child._fate or child._notes:
+            passage.obey(self.name)
+        admit(passage)
+        if lookout.tracer:
+            lookout.tracer(passage, self.name, "emitted")
+        return passage
+
+    def _handle(self, error: BaseException, passage: Passage) -> None:
+        doc, cause = passage.doc, describe(error)
+        log.debug("%s: %s raised", doc.id, self.name, exc_info=error)
+        # Whatever on_error says: an outage must not empty the index or write half-made documents.
+        if isinstance(error, TransientError):
+            passage.family.held_back = (self.name, cause)
+        elif self.on_error == "continue":
+            log.warning("%s: %s: %s", doc.id, self.name, cause)
+            doc.fields[self.error_field] = cause
+        elif self.on_error == "drop":
+            doc.drop(cause)
+        else:
+            doc.fail(cause)
+
+
+@dataclass
+class BatchStep(StageStep):
+    """Calls a stage for many documents at a time. Those passing by wait in line with them."""
+
+    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
+        size = 1 if lookout.singly else self.batch_size
+        waiting: list[Passage] = []
+        batch: list[Passage] = []
+        for passage in passages:
+            waiting.append(passage)
+            if passage.next_step <= self.index:
+                batch.append(passage)
+            if not batch or len(batch) >= size or len(waiting) >= size + _MOST_WAITING:
+                self._process(batch, lookout)
+                yield from waiting
+                waiting, batch = [], []
+        self._process(batch, lookout)
+        yield from waiting
+
+    @property
+    def batch_size(self) -> int:
+        return int(getattr(self.stage, "batch_size", _DEFAULT_BATCH_SIZE))
+
+    def _process(self, batch: list[Passage], lookout: Lookout) -> None:
+        batch = [passage for passage in batch if not passage.family.held_back]
+        if batch:
+            self._attempt(batch, lookout)
+        for passage in batch:
+            passage.obey(self.name)
+            if lookout.tracer:
+                lookout.tracer(passage, self.name, "ran")
+
+    def _attempt(self, batch: list[Passage], lookout: Lookout) -> None:
+        docs = [passage.doc for passage in batch]
+        alone = len(batch) == 1
+        lookout.activity.document = docs[0] if alone else None
+        lookout.whereabouts[FAMILY] = batch[0].family.number * (1 if alone else -1)
+        lookout.whereabouts[STEP] = self.index
+        before = (
+            [] if alone else [(d.id, copy_value(d.fields), d.blob, d.children[:]) for d in docs]
+        )
+        try:
+            if self.stage.process_batch(docs[:]) not in (None, docs):  # type: ignore[func-returns-value]
+                raise DocumentError("`process_batch` should change the documents in place")
+        except _STAGE_FAULTS as error:
+            if alone or isinstance(error, TransientError):
+                for passage in batch:
+                    self._handle(error, passage)
+                return
+            for passage, doc, saved in zip(batch, docs, before, strict=True):
+                doc.id, doc.fields, doc.blob, doc.children = saved
+                doc._fate, doc._reason, doc._notes = None, "", ()
+                if not passage.family.held_back:
+                    self._attempt([passage], lookout)

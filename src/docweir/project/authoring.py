@@ -1,0 +1,15 @@
+"""Writing and checking a config, and looking up what may stand in one."""
+
+from pathlib import Path
+
+from docweir.config.native import Config
+from docweir.config.reference import Page, as_text, pages
+from docweir.config.schema import config_schema
+from docweir.config.starter import write_starter
+
+__all__ = ["Page", "as_text", "check", "config_schema", "pages", "write_starter"]
+
+
+def check(config: Path) -> list[str]:
+    """The names of the sources, or a ConfigError with every fault."""
+    return [source.name for source in Config(config).settings().sources]

@@ -1,0 +1,62 @@
+"""Running a config."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from docweir.config.native import Config
+from docweir.core.errors import ConfigError, unknown
+from docweir.sync.run import sync
+from docweir.sync.settings import Request
+from docweir.sync.summary import Counts, Progress, Summary
+
+__all__ = ["Counts", "Progress", "Summary", "run", "run_watched"]
+
+
+def run(
+    config: str | os.PathLike[str] = "docweir.yaml",
+    *,
+    full: bool = False,
+    workers: int | None = None,
+    sources: Sequence[str] = (),
+    allow_mass_delete: bool = False,
+) -> Summary:
+    """Sync once, as `docweir run` does.
+
+    Raises ConfigError for a wrong config. A run that fails returns its summary like any other,
+    with the `status` "failed" and the `error`.
+    """
+    return run_watched(
+        Path(config),
+        Progress(),
+        threading.Event(),
+        full=full,
+        workers=workers,
+        sources=[sources] if isinstance(sources, str) else sources,
+        allow_mass_delete=allow_mass_delete,
+    )
+
+
+def run_watched(
+    config: Path,
+    progress: Progress,
+    stop: threading.Event,
+    *,
+    full: bool,
+    workers: int | None,
+    sources: Sequence[str],
+    allow_mass_delete: bool,
+) -> Summary:
+    """Like `run`, for a caller that shows `progress` and may set `stop`."""
+    settings = Config(config).settings()
+    names = [source.name for source in settings.sources]
+    for name in sources:
+        if name not in names:
+            raise ConfigError(unknown("source", name, names))
+    if workers is not None:
+        if workers < 0:
+            raise ConfigError("'workers' should be 0 or more.")
+        settings = replace(settings, workers=workers)
+    return sync(settings, Request(full, tuple(sources), allow_mass_delete), progress, stop)

@@ -1,0 +1,34 @@
+"""Reading a config's embedded index."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from docweir.config.native import Config
+from docweir.core.errors import ConfigError
+from docweir.index import search as index_search
+from docweir.index.search import Hit
+from docweir.index.store import documents
+from docweir.sinks.embedded import Embedded
+
+__all__ = ["Hit", "export", "search"]
+
+
+def search(
+    config: Path, query: str, *, limit: int, filters: Sequence[tuple[str, str]], per_record: bool
+) -> list[Hit]:
+    file = _index_file(config)
+    return index_search.search(file, query, limit=limit, filters=filters, per_record=per_record)
+
+
+def export(config: Path) -> Iterator[bytes]:
+    return documents(_index_file(config))
+
+
+def _index_file(config_file: Path) -> Path:
+    config = Config(config_file)
+    if config.sink_name() != "embedded":
+        raise ConfigError(
+            f"{config_file} writes to the sink '{config.sink_name()}'. "
+            "Only the `embedded` index can be searched and exported here."
+        )
+    return Embedded.file(config.state_folder())

@@ -1,0 +1,129 @@
+"""Stages that set, remove, rename and copy fields."""
+
+from typing import Any, Literal
+
+from docweir.core.component import Example
+from docweir.core.document import Document
+from docweir.core.errors import ConfigError
+from docweir.core.kinds import Stage
+from docweir.core.options import TextList, option
+from docweir.core.values import MISSING, as_list, copy_value, lookup, matching_names
+
+
+class _Writes(Stage):
+    if_exists: Literal["replace", "keep", "append", "prepend"] = option(
+        "replace",
+        "What to do when the target field has a value. `append` and `prepend` make it a list.",
+    )
+
+    def _write(self, fields: dict[str, Any], name: str, value: Any) -> None:
+        if self.if_exists == "replace" or (old := fields.get(name)) is None:
+            fields[name] = value
+        elif self.if_exists == "append":
+            fields[name] = as_list(old) + as_list(value)
+        elif self.if_exists == "prepend":
+            fields[name] = as_list(value) + as_list(old)
+
+
+class Set(_Writes):
+    """Give fields fixed values."""
+
+    fields: dict[str, Any] = option(..., "Each field with its value.")
+
+    _examples = (
+        Example(
+            "set: {fields: {status: published}}",
+            given={"id": "a"},
+            gives=[{"id": "a", "status": "published"}],
+        ),
+        Example(
+            "set: {fields: {tags: hr}, if_exists: append}",
+            given={"id": "a", "tags": "policy"},
+            gives=[{"id": "a", "tags": ["policy", "hr"]}],
+        ),
+    )
+
+    def process(self, doc: Document) -> None:
+        for name, value in self.fields.items():
+            self._write(doc.fields, name, copy_value(value))
+
+
+class Unset(Stage):
+    """Remove fields. Those that are absent are ignored."""
+
+    fields: TextList = option(..., "Names, or patterns such as `meta_*`.")
+
+    _examples = (
+        Example(
+            "unset: {fields: [size, tmp_*]}",
+            given={"id": "a", "title": "Leave", "size": 120, "tmp_a": 1, "tmp_b": 2},
+            gives=[{"id": "a", "title": "Leave"}],
+        ),
+    )
+
+    def process(self, doc: Document) -> None:
+        for name in matching_names(doc.fields, self.fields):
+            del doc.fields[name]
+
+
+class Rename(_Writes):
+    """Give fields new names, all at once, so that two can swap. Those that are absent are ignored.
+
+    With `if_exists: keep`, a field whose new name is taken is removed.
+    """
+
+    fields: dict[str, str] = option(..., "Each old name with its new one.")
+
+    _examples = (
+        Example(
+            "rename: {fields: {headline: title}}",
+            given={"id": "a", "headline": "Leave"},
+            gives=[{"id": "a", "title": "Leave"}],
+        ),
+    )
+
+    def check(self) -> None:
+        targets = list(self.fields.values())
+        shared = next((name for name in targets if targets.count(name) > 1), None)
+        if shared is not None and self.if_exists == "replace":
+            raise ConfigError(
+                f"two fields are renamed to '{shared}', and one would be lost. "
+                "Set `if_exists` to append, prepend or keep.",
+                option="fields",
+            )
+
+    def process(self, doc: Document) -> None:
+        fields = doc.fields
+        moved = [(new, fields.pop(old)) for old, new in self.fields.items() if old in fields]
+        for name, value in moved:
+            self._write(fields, name, value)
+
+
+class Copy(_Writes):
+    """Copy fields, each as it was before this stage. Those that are absent are ignored."""
+
+    fields: dict[str, TextList] = option(
+        ..., "Each field with the name, or the names, of its copies. `a.b` reads inside a map."
+    )
+
+    _examples = (
+        Example(
+            "copy: {fields: {title: heading, meta.owner: owner}}",
+            given={"id": "a", "title": "Leave", "meta": {"owner": "hr"}},
+            gives=[
+                {
+                    "id": "a",
+                    "title": "Leave",
+                    "meta": {"owner": "hr"},
+                    "heading": "Leave",
+                    "owner": "hr",
+                }
+            ],
+        ),
+    )
+
+    def process(self, doc: Document) -> None:
+        found = [(lookup(doc.fields, name), targets) for name, targets in self.fields.items()]
+        for value, targets in found:
+            for target in targets if value is not MISSING else ():
+                self._write(doc.fields, target, copy_value(value))

@@ -1,0 +1,230 @@
+"""Holding the workers' results against the ledger, and planning the writes and deletes."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import msgspec
+
+from docweir.core.errors import DocweirError
+from docweir.core.kinds import Entry
+from docweir.sync.contest import Contests, RepeatedIdError
+from docweir.sync.delivery import Delivery
+from docweir.sync.keyset import KeySet
+from docweir.sync.ledger.records import Removal, StoredRecord
+from docweir.sync.work import ItemWork, RecordWork, SourceWork
+from docweir.workers.messages import BadRecord, ItemEnd, Part, Question, Remark, Result
+
+LIKE_FAILURES = 20
+"""So many records held back for one cause, with none getting through, stop the run."""
+
+_Stored = dict[int, dict[str, StoredRecord]]
+
+
+class Differences:
+    """Serves one reading of a source."""
+
+    def __init__(self, source: SourceWork, delivery: Delivery, owed: KeySet) -> None:
+        self._source = source
+        self._ledger = source.ledger
+        self._delivery = delivery
+        self._owed = owed
+        self._seen = KeySet()
+        self._outages: Counter[tuple[str, str]] = Counter()
+        self.in_hand: dict[int, ItemWork] = {}
+        self.items_done = 0
+        self.unread: str | None = None
+        """Why the last item that could not be read to its end could not."""
+
+    def begin(self, item: ItemWork) -> None:
+        self.in_hand[item.job.key] = item
+        if item.job.known and not item.only_owed:
+            self._ledger.remarks.clear(item.job.key, None)
+
+    def wanted(self, questions: list[Question]) -> list[bool]:
+        stored = self._stored(questions)
+        answers, moved = [], []
+        process_all = self._source.process_all
+        for question in questions:
+            item = self.in_hand[question.item]
+            record = stored[question.item].get(question.id)
+            if question.position <= item.position:
+                answers.append(False)
+            elif record is None:
+                answers.append(not item.only_owed)
+            elif record.key in self._seen and record.position != question.position:
+                # A repeated id. It is reported when its result comes.
+                answers.append(not item.only_owed)
+            else:
+                changed = process_all or record.hash != question.hash
+                wanted = record.key in self._owed or (changed and not item.only_owed)
+                answers.append(wanted)
+                if record.key not in self._seen:
+                    self._seen.add(record.key)
+                    item.records += 1
+                    self._source.counts.unchanged += not (wanted or item.only_owed)
+                if record.position != question.position:
+                    record.position = question.position
+                    moved.append((record.position, record.key))
+        self._ledger.records.move(moved)
+        return answers
+
+    def take(self, results: list[Result]) -> None:
+        parts = [result for result in results if isinstance(result, Part)]
+        stored = self._stored(parts)
+        claims = self._ledger.claims
+        ids = [output.id for part in parts for output in part.outputs]
+        contests = Contests(claims.to(ids), claims.new_keys)
+        rows = []
+        ends = []
+        for result in results:
+            item = self.in_hand[result.item]
+            if isinstance(result, ItemEnd):
+                ends.append(result)
+            elif result.position <= item.position:
+                continue
+            elif isinstance(result, BadRecord):
+                self._take_bad_record(item, result)
+            elif record := item.open_record or self._open(item, result, stored[result.item]):
+                removal = self._take_part(record, result, contests)
+                rows.append(
+                    (
+                        record.key,
+                        result.item,
+                        result.id,
+                        result.position,
+                        result.hash,
+                        removal,
+                        self._source.run,
+                    )
+                )
+        self._ledger.records.put(rows)
+        claims.put(contests.changed.values())
+        for end in ends:
+            self._end_item(self.in_hand.pop(end.item), end)
+        self._delivery.flush_if_full()
+        self._stop_if_all_fail_alike()
+
+    def _stored(self, about: Iterable[Question | Part]) -> _Stored:
+        ids = defaultdict(list)
+        for one in about:
+            ids[one.item].append(one.id)
+        stored: _Stored = {}
+        for key, some in ids.items():
+            item = self.in_hand[key]
+            has_rows = item.job.known or item.records
+            stored[key] = self._ledger.records.find(key, some) if has_rows else {}
+        return stored
+
+    def _take_bad_record(self, item: ItemWork, bad: BadRecord) -> None:
+        item.position, item.whole = bad.position, False
+        if not item.only_owed:
+            item.remark(Remark("failed", item.job.item.id, "read", bad.cause))
+
+    def _open(
+        self, item: ItemWork, part: Part, stored: dict[str, StoredRecord]
+    ) -> RecordWork | None:
+        found = stored.get(part.id)
+        known = found is not None
+        if found is None:
+            found = stored[part.id] = StoredRecord(
+                next(self._ledger.records.new_keys), part.position, None
+            )
+        elif found.key in self._seen and found.position != part.position:
+            item.position = part.position
+            origins = f"records {found.position} and {part.position} of {item.job.item.id}"
+            item.remark(Remark("duplicate", part.id, "read", origins))
+            return None
+        else:
+            self._ledger.remarks.clear(part.item, found.key)
+        if found.key not in self._seen:
+            self._seen.add(found.key)
+            item.records += 1
+        found.position = part.position
+        return RecordWork(item, found.key, part.id, part.position, known)
+
+    def _take_part(self, record: RecordWork, part: Part, contests: Contests) -> Removal | None:
+        item, source = record.item, self._source
+        self._delivery.touch(record)
+        for remark in part.remarks:
+            item.remark(remark, record.key, transient=part.ending == "held back")
+            if remark.kind == "failed":
+                record.failed = record.failed or set()
+                record.failed.update((remark.document, remark.born_as))
+        if part.outputs:
+            given = record.given = record.given or KeySet()
+            rank = (source.rank, item.job.item.id, part.position)
+            for output in part.outputs:
+                try:
+                    claim = contests.enter(output, record.key, rank, given, source.write_all)
+                except RepeatedIdError:
+                    origins = f"two documents of the record {record.id} in {item.job.item.id}"
+                    item.remark(Remark("duplicate", output.id, "sink", origins), record.key)
+                    continue
+                if claim:
+                    entry = Entry(output.id, output.place, record.id, source.label, output.data)
+                    self._delivery.write(entry, claim.key, record)
+        if part.ending == "more":
+            item.open_record = record
+            return None
+        item.open_record, item.position = None, part.position
+        source.counts.processed += not item.only_owed
+        if part.hash is None:
+            item.version = None
+        if part.ending == "held back":
+            self._outages[part.remarks[0].stage, part.remarks[0].cause] += 1
+        elif self._outages:
+            self._outages.clear()
+        return self._find_stale(record, part) if record.known else None
+
+    def _find_stale(self, record: RecordWork, part: Part) -> Removal | None:
+        """Note the claims that the record no longer makes. Returns its removal, if that is all."""
+        given, failed = record.given, record.failed
+        if part.ending in ("failed", "held back") or (failed and not given):
+            return None
+        old = self._ledger.claims.of(record.key)
+        if given is None and part.ending != "deleted":
+            return "empty" if next(old, None) else None
+        record.stale = array(
+            "q",
+            (
+                key
+                for key, doc_id, lineage in old
+                if not (given and key in given)
+                and not (failed and _descends_from(failed, doc_id, lineage))
+            ),
+        )
+        return None
+
+    def _end_item(self, item: ItemWork, end: ItemEnd) -> None:
+        key, records = item.job.key, self._ledger.records
+        if item.only_owed:
+            pass
+        elif end.cause is not None:
+            self.unread = end.cause
+            item.remark(
+                Remark("failed", item.job.item.id, "read", end.cause), transient=end.transient
+            )
+            records.spare_vanished(key)
+        elif not (item.whole and self._source.deletes):
+            records.spare_vanished(key)
+        elif item.job.known:
+            seen = self._seen
+            records.mark_vanished(array("q", (k for (k,) in records.keys_of(key) if k not in seen)))
+        self._delivery.finish(item)
+        self.items_done += 1
+
+    def _stop_if_all_fail_alike(self) -> None:
+        for (stage, cause), count in self._outages.items():
+            if count >= LIKE_FAILURES:
+                self._delivery.flush()
+                raise DocweirError(
+                    f"stopped early, as {count} records in a row failed alike in '{stage}': "
+                    f"{cause}. The next run tries them again."
+                )
+
+
+def _descends_from(ids: set[str], doc_id: str, lineage: str | None) -> bool:
+    return doc_id in ids or (
+        lineage is not None and not ids.isdisjoint(msgspec.json.decode(lineage))
+    )

@@ -1,0 +1,1 @@
+"""The durable account of items, records and documents, and of what the sink has confirmed."""

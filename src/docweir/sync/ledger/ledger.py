@@ -1,0 +1,117 @@
+"""The ledger as a whole: opening it, its transactions, its runs, sources and intents."""
+
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from docweir.core.database import open_database, plain_errors
+from docweir.sync.ledger import schema
+from docweir.sync.ledger.claims import Claims
+from docweir.sync.ledger.items import Items
+from docweir.sync.ledger.records import Records
+from docweir.sync.ledger.remarks import Remarks
+from docweir.sync.ledger.table import Table, key_list
+
+FILE_NAME = "ledger.db"
+
+_WAY_BACK = "Move it away and run again: every document will be written anew."
+_RUNS_KEPT = 1000
+
+
+@contextmanager
+def open_ledger(state_folder: Path) -> Iterator["Ledger"]:
+    """What has not been committed when the block ends is lost, just as in a crash."""
+    path = state_folder / FILE_NAME
+    with plain_errors(path, "ledger", _WAY_BACK):
+        db = open_database(
+            path,
+            what="ledger",
+            application_id=schema.APPLICATION_ID,
+            version=schema.VERSION,
+            schema=schema.SCHEMA,
+        )
+        with closing(db):
+            yield Ledger(db)
+
+
+class Ledger(Table):
+    """A transaction is always open. Only `Delivery` knows when it is safe to commit it."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        super().__init__(db)
+        db.execute("BEGIN IMMEDIATE")
+        self.items = Items(db)
+        self.records = Records(db)
+        self.claims = Claims(db)
+        self.remarks = Remarks(db)
+
+    def commit(self) -> None:
+        self._db.execute("COMMIT")
+        self._db.execute("BEGIN IMMEDIATE")
+
+    def roll_back(self) -> None:
+        self._db.rollback()
+        self._db.execute("BEGIN IMMEDIATE")
+
+    def swap(self, name: str, value: Any) -> Any:
+        """Store a fact about the whole ledger, and return what it was before."""
+        before = self._one("SELECT value FROM meta WHERE name = ?", name)
+        self._db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
+        return before
+
+    def begin_run(self, run_id: str) -> int:
+        query = "INSERT INTO runs (id, started) VALUES (?, ?)"
+        key = self._db.execute(query, (run_id, time.time())).lastrowid or 0
+        # The time of every run is kept, since records point to it; only the summary goes.
+        self._db.execute("UPDATE runs SET summary = '{}' WHERE key = ?", (key - _RUNS_KEPT,))
+        return key
+
+    def end_run(self, key: int, summary: str) -> None:
+        self._db.execute("UPDATE runs SET summary = ? WHERE key = ?", (summary, key))
+
+    def rank_sources(self, names: Sequence[str]) -> dict[str, int]:
+        """The key of each source, also of those that have left the config."""
+        self._db.execute("UPDATE sources SET rank = ? + key", (len(names),))
+        self._db.executemany(
+            "INSERT INTO sources (rank, name) VALUES (?, ?)"
+            " ON CONFLICT (name) DO UPDATE SET rank = excluded.rank",
+            enumerate(names),
+        )
+        return dict(self._db.execute("SELECT name, key FROM sources ORDER BY rank"))
+
+    def forget_source_if_empty(self, key: int) -> None:
+        if not self._one("SELECT 1 FROM items WHERE source = ?", key):
+            self._db.execute("DELETE FROM remarks WHERE item IS NULL AND source = ?", (key,))
+            self._db.execute("DELETE FROM sources WHERE key = ?", (key,))
+
+    def add_intent(self, records: Iterable[int], claims: Iterable[int]) -> None:
+        self._db.execute(
+            "INSERT INTO intents (records, claims) VALUES (?, ?)",
+            (key_list(records), key_list(claims)),
+        )
+
+    def clear_intents(self) -> None:
+        self._db.execute("DELETE FROM intents")
+
+    def recover(self) -> None:
+        """Put in doubt all that an earlier run meant to write and did not see confirmed."""
+        for records, claims in self._db.execute("SELECT records, claims FROM intents").fetchall():
+            self.claims.doubt(msgspec.json.decode(claims))
+            self.records.make_due(msgspec.json.decode(records))
+        self.clear_intents()
+
+    def distrust(self, source: int) -> None:
+        """Take none of the source's documents as written."""
+        items = "SELECT key FROM items WHERE source = ?"
+        for statement in (
+            f"UPDATE claims SET state = {schema.DOUBT}, hash = NULL WHERE state = {schema.LIVE}"
+            f" AND record IN (SELECT key FROM records WHERE item IN ({items}))",
+            f"UPDATE records SET hash = NULL WHERE item IN ({items})",
+            "UPDATE items SET version = NULL WHERE source = ?",
+        ):
+            self._db.execute(statement, (source,))

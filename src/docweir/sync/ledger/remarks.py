@@ -1,0 +1,58 @@
+"""The ledger's remarks: why a document failed, was dropped, or has no text."""
+
+import sqlite3
+from collections.abc import Iterator
+
+from docweir.sync.ledger.table import Table
+from docweir.workers.messages import Remark
+
+_REPORTED = "kind IN ('failed', 'duplicate')"
+
+
+class Remarks(Table):
+    def __init__(self, db: sqlite3.Connection) -> None:
+        super().__init__(db)
+        self._attempts: dict[tuple[int | None, int | None, str], int] = {}
+
+    def clear(self, item: int, record: int | None) -> None:
+        """Forget what was said of a record, or of an item as a whole, as it is done again."""
+        self._clear("item = ? AND record IS ?", item, record)
+
+    def clear_for_new_run(self, source: int) -> None:
+        """Every run lists the gaps again, and sends the refused deletes again."""
+        retried = "(item IS NULL OR stage = 'delete')"
+        self._clear(f"{_REPORTED} AND source = ? AND {retried}", source)
+
+    def _clear(self, which: str, *values: int | None) -> None:
+        cleared = self._db.execute(
+            f"DELETE FROM remarks WHERE {which} RETURNING item, record, document, attempts, kind, "
+            "transient",
+            values,
+        )
+        for item, record, document, attempts, kind, transient in cleared.fetchall():
+            if kind == "failed" and (record or transient):
+                self._attempts[item, record, document] = attempts
+
+    def add(
+        self,
+        owner: tuple[int, int | None, int | None],
+        remark: Remark,
+        run: int,
+        *,
+        transient: bool = False,
+    ) -> None:
+        """`owner` is the keys of the source, the item and the record."""
+        attempts = self._attempts.pop((owner[1], owner[2], remark.document), 0) + 1
+        said = (remark.kind, remark.document, remark.stage, remark.cause)
+        self._db.execute(
+            "INSERT INTO remarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*owner, *said, transient, attempts, run),
+        )
+
+    def failures_before(self, run: int) -> int:
+        query = f"SELECT count(*) FROM remarks WHERE {_REPORTED} AND kind = 'failed' AND run < ?"
+        return int(self._one(query, run))
+
+    def duplicates(self) -> Iterator[tuple[str, str]]:
+        query = f"SELECT document, cause FROM remarks WHERE {_REPORTED} AND kind = 'duplicate'"
+        return self._db.execute(query)

@@ -1,0 +1,109 @@
+"""Holding a source's listing against the ledger: which items are due, and which have gone."""
+
+import time
+from collections.abc import Container, Iterable, Iterator
+
+from docweir.core.errors import DocweirError, describe
+from docweir.core.kinds import Gap, Item, Source
+from docweir.sync.keyset import KeySet
+from docweir.sync.work import ItemWork, SourceWork
+from docweir.workers.messages import Job, Remark
+
+_MOST_ITEMS = 500
+_LONGEST_WAIT = 0.2
+
+
+class Listing:
+    """With `only_owed`, just the items in `owed` are due, and nothing is counted again."""
+
+    def __init__(
+        self, work: SourceWork, source: Source, owed: Container[int], *, only_owed: bool
+    ) -> None:
+        self._work = work
+        self._owed = owed
+        self._only_owed = only_owed
+        self._found = self._checked(source)
+        self._seen = KeySet()
+        self._gaps: list[str] = []
+        self.ended = False
+        self.error: str | None = None
+        """Why the listing broke off. What it had listed by then is still done."""
+
+    def _checked(self, source: Source) -> Iterator[Item | Gap]:
+        try:
+            for found in source.items():
+                if not isinstance(found, Item | Gap):
+                    raise DocweirError(f"`items` gave a {type(found).__name__}, not an Item")
+                if isinstance(found, Item) and not isinstance(found.id, str):
+                    raise DocweirError(f"an item's id should be text, not {found.id!r:.40}")
+                yield found
+        except Exception as error:
+            self.error = describe(error)
+        self.ended = True
+
+    def next_items(self) -> list[Item]:
+        """List some more. Slow sources are cut short by time, so that the work can begin."""
+        items: list[Item] = []
+        deadline = time.monotonic() + _LONGEST_WAIT
+        for found in self._found:
+            if isinstance(found, Item):
+                items.append(found)
+            else:
+                self._take_gap(found)
+            if len(items) >= _MOST_ITEMS or time.monotonic() > deadline:
+                break
+        return items
+
+    def _take_gap(self, gap: Gap) -> None:
+        self._gaps.append(gap.prefix)
+        if not self._only_owed:
+            name = gap.prefix or "."
+            remark = Remark("failed", name, "list", f"{gap.cause}; nothing under it is deleted")
+            self._work.remark(remark, None, name, transient=True)
+
+    def due_among(self, items: list[Item]) -> list[ItemWork]:
+        work, ledger = self._work, self._work.ledger
+        stored = ledger.items.find(work.key, [item.id for item in items])
+        due = []
+        for item in _first_of_each(items):
+            old = stored.get(item.id)
+            if old is not None and old.key in self._seen:
+                continue
+            key = old.key if old else next(ledger.items.new_keys)
+            self._seen.add(key)
+            version = None if item.version is None else str(item.version)
+            unchanged = (
+                old is not None
+                and version is not None
+                and (old.version, old.fingerprint) == (version, work.fingerprint)
+            )
+            if self._only_owed:
+                if key in self._owed:
+                    job = Job(key, item, known=True)
+                    due.append(ItemWork(work, job, version if unchanged else None, only_owed=True))
+            elif old and unchanged and not work.process_all and key not in self._owed:
+                work.counts.unchanged += old.records
+                if old.grouping != item.group:
+                    ledger.items.regroup(key, item.group)
+            else:
+                due.append(ItemWork(work, Job(key, item, known=old is not None), version))
+        ledger.items.hand_out(
+            (one.job.key, work.key, one.job.item.id, one.job.item.group, work.run) for one in due
+        )
+        return due
+
+    def unlisted(self) -> list[int]:
+        """The items that a complete listing has shown to be gone."""
+        gaps = tuple(self._gaps)
+        return [
+            key
+            for key, item_id in self._work.ledger.items.all_of(self._work.key)
+            if key not in self._seen and not item_id.startswith(gaps)
+        ]
+
+
+def _first_of_each(items: list[Item]) -> Iterable[Item]:
+    distinct: dict[str, Item] = {}
+    for item in items:
+        distinct.setdefault(item.id, item)
+    return distinct.values()

@@ -1,0 +1,42 @@
+"""Removing whole records, and the brake that holds too many at once."""
+
+from docweir.sync.delivery import Delivery
+from docweir.sync.settings import Brake
+from docweir.sync.work import SourceWork
+
+
+def remove_leaving(
+    work: SourceWork, delivery: Delivery, brake: Brake | None, first_new_record: int
+) -> None:
+    """Delete what the source's leaving records gave, unless the brake holds it.
+
+    Without a brake, earlier holds end too.
+    """
+    records = work.ledger.records
+    records.release(work.key, all_of_them=brake is None)
+    if brake and (losses := records.losses(work.key)):
+        for group in _groups_to_hold(brake, losses, records.census(work.key, first_new_record)):
+            records.hold(work.key, group)
+    records.condemn(work.key)
+    delivery.delete_stale(work)
+    records.finish_removals(work.key)
+
+
+def _groups_to_hold(
+    brake: Brake, losses: dict[str, int], census: dict[str, tuple[int, int]]
+) -> list[str]:
+    before, staying = map(sum, zip(*census.values(), strict=True))
+    if brake.holds(sum(losses.values()), before, staying):
+        return list(losses)
+    return [group for group, losing in losses.items() if brake.holds(losing, *census[group])]
+
+
+def report_holds(work: SourceWork, *, in_config: bool) -> None:
+    for group, count in work.ledger.records.held(work.key).items():
+        work.counts.held += count
+        where = f"'{group}' in the source '{work.name}'" if group else f"the source '{work.name}'"
+        why = "" if in_config else ", which has left the config"
+        work.summary.warnings.append(
+            f"The brake held back the removal of {count:,} record{'s' * (count != 1)} of "
+            f"{where}{why}. If they should go, run with --allow-mass-delete."
+        )

@@ -1,0 +1,92 @@
+"""What the coordinator keeps in memory of the sources, items and records that it has in hand."""
+
+from array import array
+from dataclasses import dataclass, field
+
+from docweir.sync.keyset import KeySet
+from docweir.sync.ledger.ledger import Ledger
+from docweir.sync.summary import MOST_LISTED, Failure, SourceSummary, Summary, tally
+from docweir.workers.messages import Job, Remark
+
+
+@dataclass
+class SourceWork:
+    ledger: Ledger
+    summary: Summary
+    run: int
+    key: int
+    name: str
+    label: str
+    rank: int = 0
+    fingerprint: bytes = b""
+    process_all: bool = False
+    write_all: bool = False
+    deletes: bool = True
+    refused_deletes: set[int] = field(default_factory=set)
+    counts: SourceSummary = field(default_factory=SourceSummary)
+
+    def remark(
+        self,
+        remark: Remark,
+        item: int | None,
+        item_id: str,
+        record: int | None = None,
+        *,
+        transient: bool = False,
+    ) -> None:
+        """Keep a remark in the ledger, and count it in the summary."""
+        self.ledger.remarks.add((self.key, item, record), remark, self.run, transient=transient)
+        if remark.kind == "failed":
+            self.counts.failed += 1
+            if len(self.summary.failures) < MOST_LISTED:
+                self.summary.failures.append(
+                    Failure(
+                        remark.document, item_id, self.name, remark.stage, remark.cause, transient
+                    )
+                )
+        elif remark.kind == "dropped":
+            self.counts.dropped += 1
+            tally(self.summary.drop_reasons, remark.cause)
+        elif remark.kind == "note":
+            tally(self.summary.notes, remark.cause)
+
+
+@dataclass(slots=True)
+class ItemWork:
+    source: SourceWork
+    job: Job
+    version: str | None
+    """To be stored once all is confirmed. None has the next run read the item again."""
+    only_owed: bool = False
+    """The item has been counted already, and is read again for its owed documents."""
+    position: int = 0
+    """Of the last record taken. Up to here, a task that is done again gives nothing new."""
+    records: int = 0
+    whole: bool = True
+    """No record was bad, so those that are missing have vanished."""
+    open_record: "RecordWork | None" = None
+    suspects: tuple[int, ...] = ()
+    """The positions at which a worker has died once."""
+
+    def remark(self, remark: Remark, record: int | None = None, *, transient: bool = False) -> None:
+        self.source.remark(remark, self.job.key, self.job.item.id, record, transient=transient)
+        if transient:
+            self.version = None
+
+
+@dataclass(slots=True)
+class RecordWork:
+    item: ItemWork
+    key: int
+    id: str
+    position: int
+    known: bool
+    """The ledger may hold claims of it."""
+    given: KeySet | None = None
+    """The claims that it has made this time. None before the first."""
+    failed: set[str] | None = None
+    """The ids of its documents that have failed; their old descendants are kept."""
+    stale: "array[int] | None" = None
+    """The claims that it no longer makes, to be deleted once its writes are confirmed."""
+    refused: bool = False
+    due: bool = False

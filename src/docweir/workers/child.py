@@ -1,0 +1,134 @@
+"""The program that a worker process runs. Frames come on stdin and leave on stdout."""
+
+import gc
+import logging
+import mmap
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from contextlib import ExitStack, suppress
+from typing import IO, Any
+
+import msgspec
+
+from docweir.core.errors import describe
+from docweir.pipeline.passage import STEP, Lookout
+from docweir.workers import frames
+from docweir.workers.messages import WAITING, Question, Result, Task
+from docweir.workers.runner import Runner
+
+
+class _Link(logging.Handler):
+    """The coordinator as a worker sees it. Log records travel the same way."""
+
+    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes], lookout: Lookout) -> None:
+        super().__init__()
+        self._incoming, self._outgoing = incoming, outgoing
+        self._whereabouts = lookout.whereabouts
+        self._sending = threading.Lock()
+
+    def send(self, kind: bytes, content: Any = None) -> None:
+        with self._sending:
+            frames.write_frame(self._outgoing, kind, msgspec.msgpack.encode(content))
+
+    def wanted(self, questions: list[Question]) -> list[bool]:
+        self._whereabouts[STEP] = WAITING
+        self.send(frames.QUESTIONS, questions)
+        answer = frames.read_frame(self._incoming)
+        if answer is None:
+            raise BrokenPipeError
+        return msgspec.msgpack.decode(answer, type=list[bool])
+
+    def take(self, results: list[Result]) -> None:
+        self._whereabouts[STEP] = WAITING
+        self.send(frames.RESULTS, results)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = self.format(record).encode(errors="backslashreplace").decode()
+        with suppress(OSError):
+            self.send(frames.LOG, (record.name, record.levelno, text))
+
+
+def main() -> None:
+    incoming, outgoing = _take_standard_streams()
+    setup = frames.read_frame(incoming)
+    if setup is None:
+        return
+    recipe, whereabouts_file, lifeline, log_level = pickle.loads(setup)
+    _die_with_coordinator(lifeline)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    lookout = Lookout(whereabouts=_shared(whereabouts_file))
+    link = _Link(incoming, outgoing, lookout)
+    logging.getLogger().addHandler(link)
+    logging.getLogger("docweir").setLevel(log_level)
+    logging.captureWarnings(True)
+    with suppress(BrokenPipeError):
+        try:
+            with ExitStack() as stack, suppress(KeyboardInterrupt):
+                runner = Runner(recipe, lookout)
+                runner.start(stack)
+                link.send(frames.READY, [step.name for step in runner.tree.steps])
+                _serve(runner, incoming, link, lookout)
+        except Exception as error:
+            logging.getLogger("docweir").debug("a worker failed", exc_info=error)
+            link.send(frames.FAILED, describe(error))
+
+
+def _serve(runner: Runner, incoming: IO[bytes], link: _Link, lookout: Lookout) -> None:
+    # The collector would otherwise walk all that was imported, every few hundred documents.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    while frame := frames.read_frame(incoming):
+        began = time.perf_counter()
+        runner.run(msgspec.msgpack.decode(frame, type=Task), link)
+        lookout.whereabouts[STEP] = WAITING
+        link.send(frames.DONE, time.perf_counter() - began)
+
+
+def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
+    """Keep the pipes for frames, so that a stage that prints or reads cannot disturb them."""
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return incoming, outgoing
+
+
+def _shared(file: str) -> memoryview:
+    with open(file, "r+b") as stream:
+        view = memoryview(mmap.mmap(stream.fileno(), 0)).cast("q")
+    # Both sides have it mapped by now. Windows refuses this, and the coordinator removes it.
+    with suppress(OSError):
+        os.unlink(file)
+    return view
+
+
+def _die_with_coordinator(lifeline: int) -> None:
+    """`lifeline` is a pipe that only the coordinator holds open; on Windows, its process id."""
+    if sys.platform == "linux":
+        import fcntl
+
+        # The kernel kills our whole group when the pipe closes, even if we are stuck in C code.
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    threading.Thread(target=_await_coordinator, args=(lifeline,), daemon=True).start()
+
+
+def _await_coordinator(lifeline: int) -> None:
+    if sys.platform == "win32":
+        import psutil
+
+        with suppress(psutil.Error):
+            psutil.Process(lifeline).wait()
+        for child in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
+        os._exit(1)
+    else:
+        os.read(lifeline, 1)
+        os.killpg(0, signal.SIGKILL)

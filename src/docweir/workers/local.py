@@ -1,0 +1,207 @@
+"""Worker processes on this machine. The death of one costs the others nothing.
+
+Each worker has a thread that feeds it and relays its frames into one bounded queue, so a slow
+sink stalls the workers rather than filling memory. One more thread keeps the limits.
+"""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from docweir.core.errors import DocweirError, describe
+from docweir.workers import frames
+from docweir.workers.messages import Limits, Owner, Question, Recipe, Result, Task
+
+if TYPE_CHECKING:
+    from docweir.workers.process import WorkerProcess
+
+_QUEUED_MESSAGES = 8
+_WATCH_SECONDS = 0.05
+_STOP_SECONDS = 60.0
+_INTERRUPT_SECONDS = 3.0
+_START_ATTEMPTS = 3
+
+_decode_results = msgspec.msgpack.Decoder(list[Result]).decode
+_decode_questions = msgspec.msgpack.Decoder(list[Question]).decode
+
+
+class LocalPool:
+    def __init__(self, recipe: Recipe, size: int, limits: Limits) -> None:
+        self._recipe, self._size, self._limits = recipe, size, limits
+        self._tasks: queue.SimpleQueue[tuple[Task, bytes, Owner] | None] = queue.SimpleQueue()
+        # What the threads want done, as calls for the coordinator's thread to make.
+        self._events: queue.Queue[Callable[[], None]] = queue.Queue(_QUEUED_MESSAGES + size)
+        self._relays: list[threading.Thread] = []
+        self._workers: set[WorkerProcess] = set()
+        self._workers_lock = threading.Lock()
+        self._outstanding = 0
+        self._ready = False
+        self._closing = threading.Event()
+        self._closed = threading.Event()
+        self._faults: list[str] = []
+
+    def start(self) -> None:
+        if not self._relays:
+            self._add_relay()
+        while not self._ready:
+            self.pump(_WATCH_SECONDS)
+
+    def has_room(self) -> bool:
+        # One task waits for each worker, so that none idles while the coordinator writes.
+        return self._outstanding < 2 * self._size
+
+    def submit(self, task: Task, owner: Owner) -> None:
+        try:
+            frame = msgspec.msgpack.encode(task)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise DocweirError(f"an item's `data` should be JSON values: {error}") from error
+        self._outstanding += 1
+        self._tasks.put((task, frame, owner))
+        if len(self._relays) < min(self._outstanding, self._size):
+            self._add_relay()
+
+    def pump(self, timeout: float) -> None:
+        try:
+            event = self._events.get(timeout=timeout)
+        except queue.Empty:
+            return
+        event()
+
+    def close(self) -> None:
+        self._closing.set()
+        for _ in self._relays:
+            self._tasks.put(None)
+        unfinished = self._outstanding > 0
+        try:
+            if unfinished:
+                self._each_worker(lambda worker: worker.interrupt())
+            deadline = time.monotonic() + (_INTERRUPT_SECONDS if unfinished else _STOP_SECONDS)
+            for relay in self._relays:
+                relay.join(max(0.0, deadline - time.monotonic()))
+        finally:
+            self._each_worker(lambda worker: worker.kill())
+            for relay in self._relays:
+                relay.join(_INTERRUPT_SECONDS)
+            self._closed.set()
+        if self._faults and not unfinished:
+            raise DocweirError(self._faults[0])
+
+    def _add_relay(self) -> None:
+        if not self._relays:
+            threading.Thread(target=self._watch, name="docweir-limits", daemon=True).start()
+        self._relays.append(threading.Thread(target=self._relay, name="docweir-relay", daemon=True))
+        self._relays[-1].start()
+
+    def _watch(self) -> None:
+        while not self._closed.wait(_WATCH_SECONDS):
+            self._each_worker(lambda worker: worker.enforce_limits())
+
+    def _each_worker(self, act: Callable[["WorkerProcess"], None]) -> None:
+        with self._workers_lock:
+            for worker in self._workers:
+                act(worker)
+
+    def _post(self, event: Callable[[], None]) -> None:
+        while not self._closing.is_set():
+            with suppress(queue.Full):
+                return self._events.put(event, timeout=_WATCH_SECONDS)
+        return None
+
+    def _relay(self) -> None:
+        worker: WorkerProcess | None = None
+        try:
+            worker = self._start_worker()
+            while (order := self._tasks.get()) and not self._closing.is_set():
+                worker = worker or self._start_worker()
+                if not self._run(worker, *order):
+                    self._retire(worker)
+                    worker = None
+            if worker:
+                worker.hang_up()
+                self._next_frame(worker)
+        except Exception as error:
+            self._faults.append(describe(error))
+            self._post(self._raise_fault)
+        finally:
+            if worker:
+                self._retire(worker)
+
+    def _raise_fault(self) -> None:
+        raise DocweirError(self._faults[0])
+
+    def _start_worker(self) -> "WorkerProcess":
+        from docweir.workers.process import WorkerProcess
+
+        for _ in range(_START_ATTEMPTS):
+            worker = WorkerProcess(self._recipe, self._limits)
+            with self._workers_lock:
+                self._workers.add(worker)
+            try:
+                if frame := self._next_frame(worker):
+                    worker.mark_ready(msgspec.msgpack.decode(frame[1:]))
+                    self._post(partial(setattr, self, "_ready", True))
+                    return worker
+                cause = worker.post_mortem().cause
+            except BaseException:
+                self._retire(worker)
+                raise
+            self._retire(worker)
+            if self._closing.is_set():
+                break
+        raise DocweirError(f"{cause} while its stages were starting")
+
+    def _retire(self, worker: "WorkerProcess") -> None:
+        with self._workers_lock:
+            self._workers.discard(worker)
+        worker.close()
+
+    def _next_frame(self, worker: "WorkerProcess") -> memoryview | None:
+        while frame := worker.receive():
+            if frame.startswith(frames.LOG):
+                name, level, text = msgspec.msgpack.decode(frame[1:])
+                logging.getLogger(name).log(level, "%s", text)
+            elif frame.startswith(frames.FAILED):
+                raise DocweirError(msgspec.msgpack.decode(frame[1:]))
+            else:
+                return memoryview(frame)
+        return None
+
+    def _run(self, worker: "WorkerProcess", task: Task, order: bytes, owner: Owner) -> bool:
+        """See one task through. Returns whether the worker survived it."""
+        worker.begin_task()
+        worker.send(order)
+        while frame := self._next_frame(worker):
+            kind, content = frame[:1], frame[1:]
+            if kind == frames.RESULTS:
+                self._post(partial(_hand_over, owner, content))
+            elif kind == frames.QUESTIONS:
+                self._answer(worker, owner, content)
+            else:
+                seconds = msgspec.msgpack.decode(content)
+                self._post(partial(self._end_task, partial(owner.finished, task, seconds)))
+                return True
+        self._post(partial(self._end_task, partial(owner.lost, task, worker.post_mortem())))
+        return False
+
+    def _answer(self, worker: "WorkerProcess", owner: Owner, content: memoryview) -> None:
+        answers: queue.SimpleQueue[list[bool]] = queue.SimpleQueue()
+        self._post(lambda: answers.put(owner.wanted(_decode_questions(content))))
+        while not self._closing.is_set():
+            with suppress(queue.Empty):
+                return worker.send(msgspec.msgpack.encode(answers.get(timeout=_WATCH_SECONDS)))
+        return worker.hang_up()
+
+    def _end_task(self, tell_owner: Callable[[], None]) -> None:
+        self._outstanding -= 1
+        tell_owner()
+
+
+def _hand_over(owner: Owner, content: memoryview) -> None:
+    owner.take(_decode_results(content))

@@ -1,0 +1,151 @@
+"""What passes between the coordinator and a worker. All of it is plain data."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+import msgspec
+
+from docweir.core.kinds import Item
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a worker needs to make its own source, pipeline and sink."""
+
+    folder: Path
+    state_folder: Path
+    run_id: str
+    source: Any
+    pipeline: Any
+    sink: Any
+    label: str
+    """The value of `docweir_source`."""
+    fingerprint: bytes
+
+
+@dataclass(frozen=True)
+class Limits:
+    record_seconds: float
+    record_memory: int
+
+
+class _Message(msgspec.Struct, array_like=True, gc=False):
+    pass
+
+
+class Verdict(_Message):
+    stage: str
+    cause: str
+    in_reading: bool
+
+
+class Job(_Message):
+    """One item to read."""
+
+    key: int
+    item: Item
+    known: bool
+    """The ledger may hold records of it, so the worker asks which of them have changed."""
+    guilty: dict[int, Verdict] = {}
+    """By position, the records that have killed a worker and are to fail unprocessed."""
+
+
+class Task(_Message):
+    jobs: list[Job]
+    singly: bool = False
+
+
+class Output(_Message):
+    """A finished document."""
+
+    id: str
+    place: str
+    hash: bytes
+    data: bytes
+    lineage: str | None
+    """As a JSON list, the ids that it and its ancestors below the record were born with.
+    None where that is its own id alone."""
+
+
+class Remark(_Message):
+    kind: Literal["dropped", "failed", "note", "duplicate"]
+    document: str
+    stage: str
+    cause: str
+    born_as: str = ""
+
+
+Ending = Literal["more", "done", "deleted", "failed", "held back"]
+
+
+class Part(_Message, tag=0):
+    """What a record gave. A large family comes in several parts, all but the last ending "more"."""
+
+    item: int
+    position: int
+    id: str
+    hash: bytes | None
+    """None if the record has to be processed again on the next run."""
+    outputs: list[Output]
+    remarks: list[Remark]
+    ending: Ending
+
+
+class BadRecord(_Message, tag=1):
+    item: int
+    position: int
+    cause: str
+
+
+class ItemEnd(_Message, tag=2):
+    item: int
+    cause: str | None = None
+    """Why the item could not be read to its end."""
+    transient: bool = False
+
+
+Result = Part | BadRecord | ItemEnd
+
+
+class Question(_Message):
+    item: int
+    position: int
+    id: str
+    hash: bytes
+
+
+class Crash(_Message):
+    """Why a worker was lost, and where it was."""
+
+    cause: str
+    timed_out: bool
+    stage: str
+    in_reading: bool
+    record: tuple[int, int] | None
+    """The index of the job in its task and the record's position. None within a batch."""
+
+
+class Coordinator(Protocol):
+    """What a task calls while it runs."""
+
+    def wanted(self, questions: list[Question]) -> list[bool]:
+        """Which of these records have to go through the pipeline."""
+
+    def take(self, results: list[Result]) -> None:
+        """Results come in the order in which their records were read."""
+
+
+class Owner(Coordinator, Protocol):
+    """What a pool calls. Every task ends in exactly one of these two."""
+
+    def finished(self, task: Task, seconds: float) -> None: ...
+
+    def lost(self, task: Task, crash: Crash) -> None: ...
+
+
+# Values of the whereabouts' STEP outside the pipeline.
+READING, ENCODING, WAITING = -1, -2, -3
+
+POSITION_BITS = 40
+"""A family's number is its job's index in the task, followed by this many bits of position."""

@@ -1,0 +1,70 @@
+"""What the coordinator needs of the place where tasks run, and the simplest such place."""
+
+import time
+from contextlib import ExitStack
+from typing import Protocol
+
+from docweir.pipeline.passage import Lookout
+from docweir.workers.messages import Limits, Owner, Recipe, Task
+from docweir.workers.runner import Runner
+
+
+class Pool(Protocol):
+    """Starts nothing until it is needed. It calls its owner only from within these methods."""
+
+    def start(self) -> None:
+        """Return once the stages have started in at least one worker."""
+
+    def has_room(self) -> bool: ...
+
+    def submit(self, task: Task, owner: Owner) -> None: ...
+
+    def pump(self, timeout: float) -> None:
+        """Hand on what the workers have sent, waiting at most `timeout` for the first of it."""
+
+    def close(self) -> None:
+        """Stop the stages and the workers. Unfinished tasks are given up."""
+
+
+class InlinePool:
+    """Runs tasks in this process, where a debugger reaches them and no limit is kept."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._stack = ExitStack()
+        self._runner: Runner | None = None
+        self._next: tuple[Task, Owner] | None = None
+
+    def start(self) -> None:
+        self._started()
+
+    def _started(self) -> Runner:
+        if self._runner is None:
+            self._runner = Runner(self._recipe, Lookout())
+            self._runner.start(self._stack)
+        return self._runner
+
+    def has_room(self) -> bool:
+        return self._next is None
+
+    def submit(self, task: Task, owner: Owner) -> None:
+        self._next = (task, owner)
+
+    def pump(self, timeout: float) -> None:
+        if self._next is not None:
+            (task, owner), self._next = self._next, None
+            runner = self._started()
+            began = time.perf_counter()
+            runner.run(task, owner)
+            owner.finished(task, time.perf_counter() - began)
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+def make_pool(recipe: Recipe, workers: int, limits: Limits) -> Pool:
+    if workers == 0:
+        return InlinePool(recipe)
+    from docweir.workers.local import LocalPool
+
+    return LocalPool(recipe, workers, limits)

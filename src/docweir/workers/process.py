@@ -1,0 +1,181 @@
+"""One worker process as the coordinator holds it: its pipes, its whereabouts and its limits."""
+
+import json
+import logging
+import mmap
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from typing import IO, cast
+
+import psutil
+
+from docweir.pipeline.passage import FAMILY, STEP
+from docweir.workers import frames
+from docweir.workers.messages import (
+    ENCODING,
+    POSITION_BITS,
+    READING,
+    WAITING,
+    Crash,
+    Limits,
+    Recipe,
+)
+
+# Not multiprocessing, which would run the caller's script again in every worker.
+_BOOT = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
+    "from docweir.workers.child import main; main()"
+)
+_CHILD_SCAN_SECONDS = 0.25
+
+
+class WorkerProcess:
+    def __init__(self, recipe: Recipe, limits: Limits) -> None:
+        self._limits = limits
+        self._step_names: list[str] | None = None
+        self._verdict: Crash | None = None
+        self._memory_at_start = 0
+        self._family, self._spent = 0, 0.0
+        self._children: list[psutil.Process] = []
+        self._checked = self._scanned = time.monotonic()
+
+        descriptor, self._whereabouts_file = tempfile.mkstemp(prefix="docweir-")
+        with open(descriptor, "r+b", buffering=0) as file:
+            file.write(bytes(16))
+            self._shared = mmap.mmap(descriptor, 0)
+        self._whereabouts = memoryview(self._shared).cast("q")
+        self._whereabouts[STEP] = WAITING
+
+        theirs = self._launch()
+        self._handle = psutil.Process(self._process.pid)
+        level = logging.getLogger("docweir").getEffectiveLevel()
+        self.send(pickle.dumps((recipe, self._whereabouts_file, theirs, level)))
+
+    def _launch(self) -> int:
+        """In a group of its own, so that Ctrl-C is ours and its children die with it."""
+        command = [sys.executable, "-P", "-c", _BOOT, json.dumps(list(map(str, sys.path)))]
+        pipe = subprocess.PIPE
+        theirs, self._lifeline = os.pipe()
+        try:
+            if sys.platform == "win32":
+                flags = subprocess.CREATE_NEW_PROCESS_GROUP
+                self._process = subprocess.Popen(
+                    command, 65536, None, pipe, pipe, creationflags=flags
+                )
+                return os.getpid()
+            self._process = subprocess.Popen(
+                command, 65536, None, pipe, pipe, pass_fds=[theirs], start_new_session=True
+            )
+            return theirs
+        finally:
+            os.close(theirs)
+
+    def send(self, frame: bytes) -> None:
+        # A worker that has died shows at the next `receive`.
+        with suppress(OSError):
+            frames.write_frame(cast(IO[bytes], self._process.stdin), frame)
+
+    def receive(self) -> bytes | None:
+        return frames.read_frame(cast(IO[bytes], self._process.stdout))
+
+    def mark_ready(self, step_names: list[str]) -> None:
+        """The limits count from here: a model loaded in `start` is not a record's memory."""
+        self._memory_at_start = self._memory(rescan=True)
+        self._step_names = step_names
+
+    def enforce_limits(self) -> None:
+        """Kill the worker if its record has taken too much time or memory. Call this often."""
+        now = time.monotonic()
+        # Capped, so that a machine waking from sleep does not blame a record.
+        elapsed, self._checked = min(now - self._checked, 1.0), now
+        if self._process.poll() is not None:
+            # A program that it started may hold its pipe open, and `receive` would wait for ever.
+            self.kill()
+            return
+        family = self._whereabouts[FAMILY]
+        if self._step_names is None or self._whereabouts[STEP] == WAITING:
+            return
+        self._spent = self._spent + elapsed if family == self._family else 0.0
+        self._family = family
+        seconds, memory = self._limits.record_seconds, self._limits.record_memory
+        if self._spent > seconds:
+            self._condemn(f"passed the time limit of {seconds:g} s (limits.record_seconds)", True)
+            return
+        taken = self._memory(now - self._scanned > _CHILD_SCAN_SECONDS) - self._memory_at_start
+        if taken > memory and self._whereabouts[FAMILY] == family:
+            limit = f"{memory / (1 << 20):.0f} MiB"
+            self._condemn(f"passed the memory limit of {limit} (limits.record_memory)", False)
+
+    def begin_task(self) -> None:
+        self._spent = 0.0
+
+    def _memory(self, rescan: bool) -> int:
+        if rescan:
+            self._scanned = time.monotonic()
+            with suppress(psutil.Error):
+                self._children = self._handle.children(recursive=True)
+        total = 0
+        for process in (self._handle, *self._children):
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+        return total
+
+    def _condemn(self, cause: str, timed_out: bool) -> None:
+        self._verdict = self._verdict or self._crash(cause, timed_out)
+        self.kill()
+
+    def _crash(self, cause: str, timed_out: bool) -> Crash:
+        family, step = self._whereabouts[FAMILY], self._whereabouts[STEP]
+        outside = {READING: "read", ENCODING: "sink", WAITING: "worker"}
+        stage = outside.get(step) or (self._step_names or [])[step]
+        record = divmod(family, 1 << POSITION_BITS) if family > 0 and step != WAITING else None
+        return Crash(cause, timed_out, stage, step == READING, record)
+
+    def post_mortem(self) -> Crash:
+        """Why the process ended, and where. Call this once its pipe has closed."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+        self.kill()
+        code = self._process.wait()
+        ending = f"exit code {code}"
+        with suppress(ValueError):
+            ending = f"signal {signal.Signals(-code).name}"
+        return self._verdict or self._crash(f"the worker died with {ending}", False)
+
+    def hang_up(self) -> None:
+        """Tell an idle worker to stop its stages and exit."""
+        with suppress(OSError):
+            cast(IO[bytes], self._process.stdin).close()
+
+    def interrupt(self) -> None:
+        """Tell a busy worker to give up its task, stop its stages and exit."""
+        with suppress(OSError):
+            self._process.terminate()
+
+    def kill(self) -> None:
+        """End the worker and every program that it started."""
+        with suppress(psutil.Error):
+            self._children += self._handle.children(recursive=True)
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        for process in (self._handle, *self._children):
+            with suppress(psutil.Error):
+                process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        self._process.wait()
+        self.hang_up()
+        cast(IO[bytes], self._process.stdout).close()
+        os.close(self._lifeline)
+        self._whereabouts.release()
+        self._shared.close()
+        with suppress(OSError):
+            os.unlink(self._whereabouts_file)

@@ -1,0 +1,142 @@
+"""Doing a task: reading items, passing over unchanged records, and running the pipeline."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import cast
+
+from docweir.core import registry
+from docweir.core.component import Context, bind, start_on
+from docweir.core.document import Document
+from docweir.core.errors import DocumentError, TransientError, describe
+from docweir.core.kinds import Sink, Source
+from docweir.core.options import relative_to
+from docweir.core.values import to_json
+from docweir.pipeline.passage import END, FAMILY, STEP, Family, Lookout, Passage
+from docweir.pipeline.tree import StageTree
+from docweir.workers.messages import (
+    POSITION_BITS,
+    READING,
+    BadRecord,
+    Coordinator,
+    ItemEnd,
+    Job,
+    Question,
+    Recipe,
+    Task,
+)
+from docweir.workers.packing import HASH_BYTES, Packer, checked_id
+
+_QUESTIONS_AT_ONCE = 1000
+_BYTES_AT_ONCE = 16 << 20
+
+_Read = tuple[Passage, int]
+"""A record's passage, and about how much memory it holds."""
+
+
+class Runner:
+    def __init__(self, recipe: Recipe, lookout: Lookout) -> None:
+        self._recipe = recipe
+        self._lookout = lookout
+        with relative_to(recipe.folder):
+            self._source = cast(Source, registry.build_entry("source", recipe.source))
+            self._sink = cast(Sink, registry.build_entry("sink", recipe.sink))
+            self.tree = StageTree(recipe.pipeline)
+
+    def start(self, stack: ExitStack) -> None:
+        recipe = self._recipe
+        context = Context(
+            recipe.folder, recipe.run_id, recipe.state_folder, _activity=self._lookout.activity
+        )
+        bind(self._sink, context)
+        start_on(stack, self._source, context)
+        self.tree.start(stack, context)
+
+    def run(self, task: Task, coordinator: Coordinator) -> None:
+        self._lookout.singly = task.singly
+        with Packer(self._sink, self._recipe.label, coordinator, self._lookout) as packer:
+            for passage in self.tree.run(self._changed(task, coordinator), self._lookout):
+                packer.add(passage)
+            packer.send()
+        self._lookout.activity.document = None
+
+    def _changed(self, task: Task, coordinator: Coordinator) -> Iterator[Passage]:
+        asking: list[Passage] = []
+        held = 0
+        for index, job in enumerate(task.jobs):
+            for passage, size in self._read(index, job):
+                if not (job.known or asking):
+                    yield passage
+                    continue
+                asking.append(passage)
+                held += size
+                if len(asking) >= _QUESTIONS_AT_ONCE or held >= _BYTES_AT_ONCE:
+                    yield from _wanted(asking, coordinator)
+                    asking, held = [], 0
+        yield from _wanted(asking, coordinator)
+
+    def _read(self, index: int, job: Job) -> Iterator[_Read]:
+        """The item's records and bad records, then its end. All travel as passages, in order."""
+        whereabouts, first = self._lookout.whereabouts, index << POSITION_BITS
+        end = ItemEnd(job.key)
+        position = 1
+        try:
+            self._approach(job, position, first)
+            for found in self._source.read(job.item):
+                yield self._record(found, job, position, first + position)
+                position += 1
+                if job.guilty:
+                    self._approach(job, position, first)
+                whereabouts[FAMILY], whereabouts[STEP] = first + position, READING
+        except (Exception, SystemExit) as error:
+            end = ItemEnd(job.key, describe(error), isinstance(error, TransientError | OSError))
+        yield _notice(end), 0
+
+    def _approach(self, job: Job, position: int, first: int) -> None:
+        if (verdict := job.guilty.get(position)) and verdict.in_reading:
+            raise DocumentError(verdict.cause)
+        self._lookout.activity.document = None
+        whereabouts = self._lookout.whereabouts
+        whereabouts[FAMILY], whereabouts[STEP] = first + position, READING
+
+    def _record(self, found: object, job: Job, position: int, number: int) -> _Read:
+        try:
+            if isinstance(found, BaseException):
+                raise found
+            if not isinstance(found, Document):
+                raise DocumentError(f"`read` gave a {type(found).__name__}, not a Document")
+            found.id = self._source.id_prefix + checked_id(found.id)
+            digest = hashlib.sha256(self._recipe.fingerprint)
+            size = _absorb(digest, found)
+        except DocumentError as error:
+            return _notice(BadRecord(job.key, position, describe(error))), 0
+        origin = Question(job.key, position, found.id, digest.digest()[:HASH_BYTES])
+        passage = Passage(found, Family(origin, number))
+        if job.guilty and (verdict := job.guilty.get(position)):
+            passage.end("failed", verdict.stage, verdict.cause)
+        return passage, size
+
+
+def _absorb(digest: "hashlib._Hash", doc: Document) -> int:
+    """Feed all of a record to its hash. Returns its size."""
+    encoded = to_json((doc.id, doc.action, doc.fields, len(doc.children)))
+    digest.update(encoded)
+    size = len(encoded)
+    if doc._blob is not None:
+        digest.update(doc._blob.digest())
+        size += doc._blob.size
+    for child in doc.children:
+        size += _absorb(digest, child)
+    return size
+
+
+def _notice(result: BadRecord | ItemEnd) -> Passage:
+    passage = Passage(Document(""), Family(result))
+    passage.next_step = END
+    return passage
+
+
+def _wanted(passages: list[Passage], coordinator: Coordinator) -> Iterable[Passage]:
+    questions = [p.family.origin for p in passages if isinstance(p.family.origin, Question)]
+    answers = iter(coordinator.wanted(questions) if questions else ())
+    return [p for p in passages if not isinstance(p.family.origin, Question) or next(answers)]
