@@ -144,7 +144,9 @@ _PAGE_TAGS = {"html", "head", "body"}
 _FRAGMENT_TAGS = {"div", "h1", "h2", "link", "meta", "p", "style", "table", "title"}
 _MBOX_LINE = re.compile(rb"From \S+ +(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? [^\n]*\d\d:\d\d[^\n]*\n")
 _MAIL_HEADERS = re.compile(rb"(?:[\w-]{1,70}:[^\n]*\n(?:[ \t][^\n]*\n)*+)++")
-_TRANSPORT_HEADER = re.compile(rb"(?im)^(?:message-id|mime-version|received|return-path):")
+_TRANSPORT_HEADER = re.compile(
+    rb"(?im)^(?:message-id:\s*<|mime-version:|received:\s*(?:from|by) \S+\.|return-path:)"
+)
 
 
 def content_type(blob: Blob, name: str) -> str:

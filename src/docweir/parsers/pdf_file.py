@@ -21,6 +21,9 @@ from docweir.parsers.pdf_layout import LINE_END, Line, join_lines, tidy
 # PDFium may not be called from two threads at once, even for different files.
 _PDFIUM = threading.Lock()
 
+# Where the end mark is looked for. Some programs pad a file far beyond it.
+_TAIL_BYTES = 1 << 18
+
 _DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)?(\d\d)?(\d\d)?(\d\d)?(\d\d)?(?:([+-]\d\d)'?(\d\d)?)?")
 _FIELDS_WITH_TEXT = (
     api.FPDF_FORMFIELD_TEXTFIELD,
@@ -61,7 +64,7 @@ def _open(stream: BinaryIO) -> Any:
     if b"%PDF-" not in head:
         cause = "it does not start with %PDF" if head else "the file is empty"
         raise DocumentError(f"corrupt PDF: {cause}")
-    stream.seek(max(0, stream.seek(0, os.SEEK_END) - 4096))
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL_BYTES))
     has_end = b"%%EOF" in stream.read().rpartition(b"endobj")[2]
     cut_short = DocumentError("corrupt PDF: the file is cut short")
     try:

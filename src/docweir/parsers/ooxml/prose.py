@@ -26,9 +26,10 @@ class Prose:
         """Add loose text to `run`, the open paragraph, and whole paragraphs to `found`."""
         for element in parent:
             name = local_name(element)
-            # SmartArt has a `t` that holds paragraphs, and a chart's own part has a `chart`.
-            if name == "t" and not len(element):
+            if name == "t":
                 run.append(element.text or "")
+                if len(element):  # SmartArt's `t` holds whole paragraphs
+                    self._walk(element, run, found)
             elif name in _UNREAD:
                 continue
             elif name == "p":
@@ -39,7 +40,7 @@ class Prose:
                 found += self._row(element)
             elif name == "AlternateContent":
                 self._first_with_text(element, run, found)
-            elif name in _GRAPHICS and not len(element):
+            elif name in _GRAPHICS and not len(element):  # a reference, not the chart itself
                 found += self._graphic(attribute(element, _GRAPHICS[name]))
             elif name == "textpath":
                 found += filter(None, [element.get("string", "").strip()])
