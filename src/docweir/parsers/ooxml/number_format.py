@@ -64,6 +64,8 @@ _COMPARISONS = {
 }
 _LONGEST_CODE = 255
 _DIGITS = ("0", "#", "?")
+# Most formatted cells have one of these, which Python can write itself, and faster.
+_PLAIN_CODE = re.compile(r"(#,##)?0(?:\.(0+))?")
 _EXACT = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
@@ -77,6 +79,15 @@ def format_number(value: float, code: str, from_1904: bool = False) -> str:
     """`value` as a cell shows it. Raises ValueError or ArithmeticError if it cannot be shown."""
     if code == "General" or len(code) > _LONGEST_CODE or not math.isfinite(value):
         return _general(value)
+    if plain := _PLAIN_CODE.fullmatch(code):
+        rounded = _rounded(Decimal(f"{value:.15g}"), len(plain[2] or ""))
+        return format(rounded, "z,f" if plain[1] else "zf")
+    return _formatted(value, code, from_1904)
+
+
+# Columns of dates and prices repeat their values.
+@lru_cache(maxsize=8192)
+def _formatted(value: float, code: str, from_1904: bool) -> str:
     section, signed = _choose(_sections(code), value)
     if section.is_date:
         return " ".join(format_date(value, section.tokens, from_1904).split())
