@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import fakes
+from projects import Project
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -31,3 +34,16 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def world(monkeypatch):
+    """The state of the components in `fakes`. Retries do not wait."""
+    monkeypatch.setattr("docweir.sync.sending.FIRST_WAIT", 0.0)
+    fakes.world.reset()
+    return fakes.world

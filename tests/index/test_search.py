@@ -178,3 +178,10 @@ def test_no_query_raises(index):
         assert [hit.record_id for hit in hits] in ([], ["a"])
 
     check()
+
+
+def test_five_keywords_may_lie_in_five_chunks_under_a_filter(index):
+    words = ["ants", "bees", "cows", "dogs", "eels"]
+    index.write({f"a#{word}": {"text": word, "team": "hr"} for word in words})
+    (hit,) = index.search(" ".join(words) + " team:hr")
+    assert (hit.record_id, hit.partial) == ("a", False)

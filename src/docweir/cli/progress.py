@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from docweir.project.running import Counts, Progress
 
 _REFRESH_SECONDS = 0.1
+_FIRST_LINE_SECONDS = 1.0
 _LINE_SECONDS = 10.0
 
 
@@ -44,10 +45,11 @@ def showing(progress: "Progress") -> Iterator[None]:
 
 
 def _show_lines(progress: "Progress", done: threading.Event) -> None:
-    while not done.is_set():
+    wait = _FIRST_LINE_SECONDS
+    while not done.wait(wait):
+        wait = _LINE_SECONDS
         of = f"{progress.items_done:,} of {progress.items_due:,}{'+' * progress.listing} items"
         sys.stderr.write(f"{harmless(progress.source)}: {of}. {counts_line(progress.counts)}\n")
-        done.wait(_LINE_SECONDS)
 
 
 def _show_bar(progress: "Progress", done: threading.Event) -> None:

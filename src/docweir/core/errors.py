@@ -84,7 +84,8 @@ class Problems:
 def nearest(name: object, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(str(name).lower(), list(known), n=1)), None)
+    folded = {one.lower(): one for one in known}
+    return next((folded[one] for one in get_close_matches(str(name).lower(), folded, n=1)), None)
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:

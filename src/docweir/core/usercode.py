@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 
@@ -60,7 +61,9 @@ def code_files(cls: type) -> list[Path]:
 
 
 def _local_root(file: Path, module: str) -> Path:
-    depth = module.count(".") + (file.name == "__init__.py" and not module.startswith("_docweir"))
+    depth = module.count(".") + (
+        file.name == "__init__.py" and not module.startswith(USER_MODULE_PREFIX)
+    )
     return file.parents[depth]
 
 
@@ -70,19 +73,24 @@ def _gather(file: Path, root: Path, found: list[Path]) -> None:
     found.append(file)
     installed = root.name in ("site-packages", "dist-packages")
     package = found[0].relative_to(root).parts[0] if found[0].is_relative_to(root) else None
-    for imported in _imports(file, root):
+    for candidate in _candidates(file, root, file.read_bytes()):
         # Beside an installed plug-in lie all other libraries, which are not the user's code.
-        if not installed or imported.is_relative_to(root / (package or "")):
-            _gather(imported.with_name(f"{imported.name}.py"), root, found)
-            _gather(imported / "__init__.py", root, found)
+        if not installed or candidate.is_relative_to(root / (package or "")):
+            _gather(candidate, root, found)
 
 
-def _imports(file: Path, root: Path) -> Iterator[Path]:
+@lru_cache(256)
+def _candidates(file: Path, root: Path, code: bytes) -> list[Path]:
+    modules = dict.fromkeys(_imports(file, root, code))
+    return [path for m in modules for path in (Path(f"{m}.py"), m / "__init__.py")]
+
+
+def _imports(file: Path, root: Path, code: bytes) -> Iterator[Path]:
     """Where each module that `file` imports would lie, if it is a local one."""
     import ast
 
     try:
-        tree = ast.parse(file.read_bytes())
+        tree = ast.parse(code)
     except (SyntaxError, ValueError):
         return
     for node in ast.walk(tree):

@@ -39,27 +39,23 @@ class Ranking:
     partial: bool = False
 
 
-@dataclass(frozen=True)
-class _Scope:
-    """Conditions on the rows of `words`, in SQL that follows a MATCH, with their parameters."""
+_MATCHING = "SELECT rowid FROM words WHERE words MATCH ?"
 
-    sql: str = ""
-    parameters: tuple[str, ...] = ()
 
-    def keys(self) -> str:
-        return f"SELECT rowid FROM words WHERE words MATCH ?{self.sql}"
+def _in_records_having(expressions: Sequence[str]) -> tuple[str, str]:
+    """A WITH clause that takes the expressions, and a condition to follow a MATCH.
 
-    # The plus keeps SQLite from running the outer MATCH once for each key.
-    def having(self, expression: str) -> "_Scope":
-        sql = f"{self.sql} AND +words.rowid IN ({_Scope().keys()})"
-        return _Scope(sql, (*self.parameters, expression))
-
-    def in_records_having(self, expression: str) -> "_Scope":
-        sql = (
-            " AND +words.rowid IN (SELECT key FROM documents WHERE (record_id, source) IN"
-            f" (SELECT record_id, source FROM documents WHERE key IN ({self.keys()})))"
+    Each step narrows the one before. They are named, not nested: SQLite's parser has a small stack.
+    """
+    steps, condition = [], ""
+    for number in range(len(expressions)):
+        steps.append(
+            f"step{number} AS (SELECT key FROM documents WHERE (record_id, source) IN"
+            f" (SELECT record_id, source FROM documents WHERE key IN ({_MATCHING}{condition})))"
         )
-        return _Scope(sql, (expression, *self.parameters))
+        # The plus keeps SQLite from running the outer MATCH once for each key.
+        condition = f" AND +words.rowid IN step{number}"
+    return f"WITH {', '.join(steps)}" if steps else "", condition
 
 
 class Ranker:
@@ -107,9 +103,7 @@ class Ranker:
             others = self._best(_all(any_form), besides=matches)
             matches = self._merged(matches, others, below=matches[:1])
         if len(matches) < self._limit and self._may_lie_apart(words):
-            scope = _Scope()
-            for expression in sorted(any_form, key=self._count):
-                scope = scope.in_records_having(expression)
+            scope = sorted(any_form, key=self._count)
             others = self._best(self._any_of(words, _any(self._required)), scope, besides=matches)
             matches = self._merged(matches, others, below=matches[-1:])
         return matches
@@ -149,22 +143,24 @@ class Ranker:
         return int(self._db.execute(query, (expression,)).fetchone()[0])
 
     def _best(
-        self, expression: str, scope: _Scope | None = None, besides: Sequence[Match] = ()
+        self, expression: str, scope: Sequence[str] = (), besides: Sequence[Match] = ()
     ) -> list[Match]:
-        scope = scope or _Scope()
-        if self._implied:
-            scope = scope.having(self._implied)
+        """The best matches within the records that fit every expression of `scope`."""
         return self._chosen(self._scored(expression, scope), besides)
 
-    def _scored(self, expression: str, scope: _Scope) -> Iterator[_Row]:
+    def _scored(self, expression: str, scope: Sequence[str]) -> Iterator[_Row]:
+        steps, condition = _in_records_having(scope)
+        parameters = [*scope, expression]
+        if self._implied:
+            condition += f" AND +words.rowid IN ({_MATCHING})"
+            parameters.append(self._implied)
         # CROSS JOIN makes the sorted rows the outer loop, so contents are read only as needed.
-        query = f"""
+        query = f"""{steps}
             SELECT key, score, source, record_id, content FROM (
-                SELECT rowid AS key, -{_BM25} AS score FROM words WHERE words MATCH ?{scope.sql}
+                SELECT rowid AS key, -{_BM25} AS score FROM words WHERE words MATCH ?{condition}
                 ORDER BY score DESC, rowid LIMIT ? OFFSET ?
             ) CROSS JOIN documents USING (key) CROSS JOIN contents USING (key)
         """
-        parameters = (expression, *scope.parameters)
         # With a limit SQLite sorts only the best rows, and those are nearly always enough.
         count = 0
         for row in self._db.execute(query, (*parameters, _ROWS_IN_FIRST_PAGE, 0)):
@@ -180,7 +176,7 @@ class Ranker:
         )
         if not self._implied:
             return self._chosen(self._db.execute(query.format("")))
-        narrowed = query.format(f"WHERE key IN ({_Scope().keys()})")
+        narrowed = query.format(f"WHERE key IN ({_MATCHING})")
         return self._chosen(self._db.execute(narrowed, (self._implied,)))
 
     def _chosen(self, rows: Iterable[_Row], besides: Sequence[Match] = ()) -> list[Match]:

@@ -1,0 +1,111 @@
+"""Components whose faults a test controls. They keep their state in this process."""
+
+import io
+import json
+from collections import defaultdict
+
+from docweir import Document, DocumentError, Item, Sink, Source, Stage, TransientError
+from docweir.core.registry import HandlersByExtension
+
+
+class Crash(BaseException):
+    """Stands for `kill -9`: no handler of the engine's may take it."""
+
+
+class World:
+    def __init__(self):
+        self.reset()
+
+    def reset(self):
+        self.indexes = defaultdict(dict)
+        self.calls = []
+        self.steps_to_crash = None
+        self.refuse = lambda action, entry: None
+        self.down = False
+        self.broken = {}
+
+    def step(self):
+        if self.steps_to_crash is not None:
+            self.steps_to_crash -= 1
+            if self.steps_to_crash < 0:
+                self.steps_to_crash = None
+                raise Crash
+
+
+world = World()
+
+
+class Memory(Sink):
+    index: str = "main"
+    place_field: str | None = None
+
+    def locate(self, doc):
+        return str(doc.get(self.place_field, ""))
+
+    def _each(self, action, entries, apply):
+        world.calls.append((action, [entry.id for entry in entries]))
+        world.step()
+        if world.down:
+            raise TransientError("503 Service Unavailable")
+        outcomes = []
+        for entry in entries:
+            outcomes.append(world.refuse(action, entry))
+            if outcomes[-1] is None:
+                apply(world.indexes[self.index], entry.place + entry.id, entry)
+            world.step()
+        return outcomes
+
+    def write(self, entries):
+        return self._each(
+            "write", entries, lambda index, key, e: index.update({key: json.loads(e.data)})
+        )
+
+    def delete(self, entries):
+        return self._each("delete", entries, lambda index, key, _: index.pop(key, None))
+
+    def count(self, source):
+        return sum(doc["docweir_source"] == source for doc in world.indexes[self.index].values())
+
+
+class Words(Stage):
+    """A child for each word of the body. `=x` takes the id `x`, whichever record it is in."""
+
+    def process(self, doc):
+        words = doc.body.split()
+        doc.fields.pop("modified", None)
+        doc.fields.pop("size", None)
+        for word in words:
+            child_id = word[1:] if word.startswith("=") else f"{doc.id}#{word}"
+            yield Document(child_id, {"text": word, "of": doc.id, "among": len(words)})
+        doc.replace_by_children()
+
+
+class Fragile(Stage):
+    """Raises for the documents whose text is in `world.broken`."""
+
+    def process(self, doc):
+        kind = world.broken.get(doc.get("text"))
+        if kind:
+            raise {"bad": DocumentError, "down": TransientError}[kind](f"{doc['text']} is {kind}")
+
+
+class TaggedFiles(Source):
+    """Files whose version is their content, like objects with an ETag."""
+
+    paths: list[str]
+    handlers: HandlersByExtension = {}
+
+    def items(self):
+        for entry in self.paths:
+            for file in sorted((self.context.folder / entry).iterdir()):
+                yield Item(f"{entry}/{file.name}", file.read_text(), group=entry)
+
+    def read(self, item):
+        file = self.context.folder / item.id
+        handler = self.handlers.get(file.suffix[1:])
+        content = file.read_bytes()
+        return (
+            handler.read(io.BytesIO(content), item.id)
+            if handler
+            else [Document(item.id, blob=content)]
+        )

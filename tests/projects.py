@@ -1,0 +1,101 @@
+"""A project folder for tests, driven through the config that a user would write."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import dedent
+
+import docweir
+from docweir.project.searching import export
+
+TESTS = Path(__file__).parent
+ROOT = TESTS.parent
+COMMAND = [sys.executable, "-m", "docweir"]
+
+CHUNKED = """
+sources: [{files: {paths: [docs], handlers: {csv: {id_field: sku}}}}]
+pipeline: [parse, {chunk: {size: 60}}]
+"""
+
+
+def paragraphs(*words):
+    """A text in which, with CHUNKED, each word leads a chunk of its own."""
+    return "\n\n".join(f"{word} {'filler ' * 5}end of {word}." for word in words)
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+@dataclass
+class Project:
+    folder: Path
+
+    @property
+    def config(self):
+        return self.folder / "docweir.yaml"
+
+    def configure(self, text):
+        self.write("docweir.yaml", dedent(text) if isinstance(text, str) else json.dumps(text))
+        return self
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def code(self, text, name="mine.py"):
+        self.write(
+            name,
+            "import os, time\nfrom pathlib import Path\nfrom docweir import *\n" + dedent(text),
+        )
+
+    def remove(self, name):
+        (self.folder / name).unlink()
+
+    def lines(self, name):
+        path = self.folder / name
+        return path.read_text("utf-8").splitlines() if path.exists() else []
+
+    def sync(self, workers=0, **options):
+        return docweir.run(self.config, workers=workers, **options)
+
+    def index(self):
+        return {doc["id"]: doc for doc in map(json.loads, export(self.config))}
+
+    def leading_words(self):
+        return sorted(doc["text"].split()[0] for doc in self.index().values() if "text" in doc)
+
+    def spawn(self, *args, env=None, **options):
+        return subprocess.Popen(
+            [*COMMAND, *args],
+            cwd=self.folder,
+            env=os.environ | {"PYTHONPATH": str(TESTS)} | (env or {}),
+            encoding="utf-8",
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
+        )
+
+    def cli(self, *args, env=None, **options):
+        with self.spawn(*args, env=env, **options) as process:
+            try:
+                out, err = process.communicate(timeout=120)
+            finally:
+                process.kill()
+        assert "Traceback" not in err or "--verbose" in args, err
+        return subprocess.CompletedProcess(args, process.returncode, out, err)
+
+
+def counts(summary):
+    """The counts that are not zero."""
+    names = ("processed", "unchanged", "written", "deleted", "dropped", "failed", "held")
+    assert summary.error is None, summary.error
+    return {name: getattr(summary, name) for name in names if getattr(summary, name)}

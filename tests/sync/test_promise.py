@@ -1,0 +1,264 @@
+"""After any history, one successful run leaves what a first run into an empty index would."""
+
+import shutil
+import tempfile
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+
+from docweir import DocumentError, TransientError
+from docweir.sync.ledger.ledger import Ledger
+from fakes import Crash, world
+from projects import Project
+
+PIPELINES = [
+    ["fakes:Words", "fakes:Fragile"],
+    ["fakes:Words", {"set": {"fields": {"edition": 2}}}, "fakes:Fragile"],
+    ["fakes:Words", {"drop": None, "when": {"field": "text", "in": ["ant", "=x"]}}],
+    [{"drop": None, "when": {"body": {"matches": "bee"}}}, "fakes:Words", "fakes:Fragile"],
+    ["parse", {"chunk": {"size": 8}}, "fakes:Fragile"],
+]
+
+words = st.sampled_from(["ant", "bee", "cow", "dog", "=x", "=y"])
+texts = st.lists(words, max_size=4).map(" ".join)
+folders = st.sampled_from(["one", "two"])
+text_files = st.builds("{}/{}.txt".format, folders, st.sampled_from("ab"))
+tables = st.builds("{}/{}.csv".format, folders, st.sampled_from("st"))
+rows = st.lists(st.tuples(st.sampled_from(["r1", "r2", "r3"]), texts), max_size=4)
+picks = st.integers(0, 7)
+
+
+@contextmanager
+def small_batches_and_crash_points():
+    """A crash can strike before and after each commit, and around each document in the sink."""
+    commit = Ledger.commit
+
+    def fragile_commit(ledger):
+        world.step()
+        commit(ledger)
+        world.step()
+
+    with ExitStack() as stack:
+        stack.enter_context(patch.object(Ledger, "commit", fragile_commit))
+        for target, value in {
+            "docweir.sync.delivery.MOST_DOCUMENTS": 3,
+            "docweir.sync.delivery._LONGEST_WAIT": 1e9,
+            "docweir.sync.sending.FIRST_WAIT": 0.0,
+            "docweir.sync.dispatch._MOST_JOBS": 1,
+            "docweir.workers.packing._MOST_DOCUMENTS": 2,
+            "docweir.workers.packing._LONGEST_WAIT": 1e9,
+        }.items():
+            stack.enter_context(patch(target, value))
+        yield
+
+
+class Site:
+    """Two folders, a source for each, and versions that are their files' contents: so a file
+    put back as it was has its old version, as an object in a bucket has its old ETag."""
+
+    def __init__(self, folder):
+        world.reset()
+        self.project = Project(folder)
+        self.files = {}
+        self.pipeline, self.order = PIPELINES[0], ["one", "two"]
+        for name in self.order:
+            (folder / name).mkdir()
+
+    def put(self, files):
+        for name in self.files.keys() - files.keys():
+            self.project.remove(name)
+        for name, content in files.items():
+            if self.files.get(name) != content:
+                self.project.write(name, content)
+        self.files = files
+
+    def sync(self, index="main", **options):
+        handlers = {"csv": {"id_field": "id", "separator": ",", "header_line": 1}}
+        self.project.configure(
+            {
+                "sources": [
+                    {"name": name, "fakes:TaggedFiles": {"paths": [name], "handlers": handlers}}
+                    for name in self.order
+                ],
+                "pipeline": self.pipeline,
+                "sink": {"fakes:Memory": {"index": index, "retries": 1}},
+                "state": f"state-{index}",
+            }
+        )
+        return self.project.sync(**options)
+
+    def crash(self, step, **options):
+        """Returns whether the run had that many steps."""
+        world.steps_to_crash = step
+        try:
+            self.sync(**options)
+        except Crash:
+            return True
+        world.steps_to_crash = None
+        return False
+
+    def assert_converges(self, **options):
+        summary = self.sync(allow_mass_delete=True, **options)
+        assert summary.status == "ok", summary
+        world.indexes.pop("fresh", None)
+        shutil.rmtree(self.project.folder / "state-fresh", ignore_errors=True)
+        assert self.sync("fresh").status == "ok"
+        assert world.indexes["main"] == world.indexes["fresh"]
+        world.calls.clear()
+        again = self.sync()
+        assert (again.status, again.processed, again.older_failures, world.calls) == (
+            "ok",
+            0,
+            0,
+            [],
+        )
+
+
+def table(some_rows):
+    return "id,text\n" + "".join(f"{row_id},{text}\n" for row_id, text in some_rows)
+
+
+class Histories(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.stack = ExitStack()
+        self.stack.enter_context(small_batches_and_crash_points())
+        self.site = Site(Path(self.stack.enter_context(tempfile.TemporaryDirectory())))
+        self.past = [{}]
+        self.has_bad_documents = False
+
+    def teardown(self):
+        with self.stack:
+            self.clean_run()
+
+    def change(self, files):
+        self.past.append(self.site.files)
+        self.site.put({name: content for name, content in files.items() if content is not None})
+
+    def pick(self, number):
+        return sorted(self.site.files)[number % len(self.site.files)]
+
+    @initialize(files=st.dictionaries(text_files, texts), some=st.dictionaries(tables, rows))
+    def begin(self, files, some):
+        self.site.put(files | {name: table(content) for name, content in some.items()})
+        self.site.sync()
+
+    @rule(name=text_files, text=texts)
+    def edit(self, name, text):
+        self.change(self.site.files | {name: text})
+
+    @rule(name=tables, content=rows)
+    def edit_rows(self, name, content):
+        self.change(self.site.files | {name: table(content)})
+
+    @precondition(lambda self: self.site.files)
+    @rule(number=picks)
+    def delete(self, number):
+        self.change(self.site.files | {self.pick(number): None})
+
+    @precondition(lambda self: self.site.files)
+    @rule(number=picks, folder=folders, stem=st.sampled_from("az"))
+    def rename(self, number, folder, stem):
+        old = self.pick(number)
+        new = f"{folder}/{stem}{Path(old).suffix}"
+        self.change(self.site.files | {old: None} | {new: self.site.files[old]})
+
+    @rule(pipeline=st.sampled_from(PIPELINES))
+    def change_pipeline(self, pipeline):
+        self.site.pipeline = pipeline
+
+    @rule(order=st.sampled_from([["one", "two"], ["two", "one"], ["one"]]))
+    def change_sources(self, order):
+        self.site.order = order
+
+    @rule(step=st.integers(0, 30), allow=st.booleans())
+    def crash(self, step, allow):
+        self.site.crash(step, allow_mass_delete=allow)
+
+    @rule(
+        name=text_files | tables,
+        text=texts,
+        content=rows,
+        step=st.integers(2, 14),
+        gone=st.booleans(),
+    )
+    def edit_crash_and_revert(self, name, text, content, step, gone):
+        self.site.sync()
+        edited = None if gone else text if name.endswith(".txt") else table(content)
+        self.change(self.site.files | {name: edited})
+        self.site.crash(step, allow_mass_delete=True)
+        self.change(self.past.pop())
+
+    @rule()
+    def run_with_the_brake(self):
+        assert self.site.sync().error is None
+
+    @rule(word=words, kind=st.sampled_from(["bad", "down"]))
+    def run_with_a_failing_stage(self, word, kind):
+        world.broken = {word: kind}
+        self.has_bad_documents |= bool(
+            self.site.sync(allow_mass_delete=True).failed and kind == "bad"
+        )
+        world.broken = {}
+
+    @rule(
+        letter=st.sampled_from("aeoxy"),
+        fault=st.sampled_from([TransientError, DocumentError, None]),
+    )
+    def run_with_a_faulty_sink(self, letter, fault):
+        world.down = fault is None
+        world.refuse = lambda _, entry: fault("refused") if letter in entry.id[-3:] else None
+        self.site.sync(allow_mass_delete=True)
+        self.has_bad_documents |= fault is DocumentError
+        world.down, world.refuse = False, lambda *_: None
+
+    @rule()
+    def lose_the_index(self):
+        self.site.sync(allow_mass_delete=True)
+        world.indexes["main"].clear()
+
+    @rule()
+    def clean_run(self):
+        # A bad document waits for a change, or for being asked for.
+        self.site.assert_converges(full=self.has_bad_documents)
+        self.has_bad_documents = False
+
+
+TestHistories = Histories.TestCase
+TestHistories.settings = settings(max_examples=60, stateful_step_count=14)
+
+
+BEFORE = {
+    "one/a.txt": "ant bee =x",
+    "one/s.csv": table([("r1", "cow"), ("r2", "dog")]),
+    "two/b.txt": "=x =y",
+}
+AFTER = {
+    "one/a.txt": "ant cow",
+    "one/s.csv": table([("r2", "ant")]),
+    "two/t.csv": table([("r1", "=x cow")]),
+}
+
+
+@pytest.mark.parametrize(
+    "then", [AFTER, BEFORE, {"one/z.txt": "dog"}], ids=["stay", "revert", "go"]
+)
+def test_a_crash_at_every_step_is_made_good(tmp_path, then):
+    with small_batches_and_crash_points():
+        for step in count():
+            (tmp_path / str(step)).mkdir()
+            site = Site(tmp_path / str(step))
+            site.put(BEFORE)
+            site.sync()
+            site.put(AFTER)
+            if not site.crash(step, allow_mass_delete=True):
+                break
+            site.put(then)
+            site.assert_converges()
+    assert step > 30

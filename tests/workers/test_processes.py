@@ -1,0 +1,193 @@
+"""Real worker processes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from projects import counts, wait_until
+
+STAGES = """
+import subprocess, sys
+
+def tell(event):
+    with open(Path(__file__).with_name("events"), "a") as events:
+        print(event, os.getpid(), file=events)
+
+class Act(Stage):
+    def start(self):
+        tell("start")
+
+    def stop(self):
+        tell("stop")
+
+    def process(self, doc):
+        doc["pid"] = os.getpid()
+        word = doc.body
+        if word == "talk":
+            print("printed by a stage")
+            self.log.warning("logged by a stage")
+        elif word == "die" or (word == "die once" and not Path(__file__ + ".died").exists()):
+            Path(__file__ + ".died").touch()
+            os._exit(7)
+        elif word == "wait":
+            tell("waiting")
+            while not Path(__file__ + ".go").exists():
+                time.sleep(0.01)
+        elif word == "hang":
+            subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+            tell("hanging")
+            sum(range(10**15))  # C code, which holds the interpreter's lock
+        elif word == "eat":
+            hoard = b"x" * (400 << 20)
+            time.sleep(600)
+        elif word == "feed a program":
+            eater = "import time; x = b'x' * (400 << 20); time.sleep(600)"
+            subprocess.run([sys.executable, "-c", eater])
+
+class ActOnMany(Act):
+    def process_batch(self, docs):
+        for doc in docs:
+            self.process(doc)
+"""
+
+
+def prepare(project, special, *, stage="Act", rows=False, more=""):
+    """Twenty records, of which those numbered in `special` have their own word."""
+    words = [special.get(number, "plain") for number in range(20)]
+    if rows:
+        project.write("docs/t.csv", "n,text\n" + "".join(f"{n},{w}\n" for n, w in enumerate(words)))
+    for number, word in enumerate(words) if not rows else ():
+        project.write(f"docs/{number:02}", word)
+    project.code(STAGES)
+    source = "sources: [files: {paths: docs, handlers: {csv: {id_field: n}}}]"
+    return project.configure(f"{source}\npipeline: [mine.py:{stage}]\n{more}")
+
+
+def pids(project, event):
+    return [int(line.split()[1]) for line in project.lines("events") if line.startswith(event)]
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_users_file_runs_in_workers_that_start_and_stop_once(project):
+    prepare(project, {3: "talk"})
+    done = project.cli("run", "--workers", "2", "--json")
+    assert json.loads(done.stdout)["written"] == 20
+    assert "printed by a stage" in done.stderr
+    assert "warning: docs/03: Act: logged by a stage" in done.stderr
+    started = pids(project, "start")
+    assert len(set(started)) == len(started) == 2
+    assert sorted(pids(project, "stop")) == sorted(started)
+    assert {doc["pid"] for doc in project.index().values()} <= set(started)
+
+
+def test_a_run_with_nothing_to_do_starts_no_worker_and_loads_no_parser(project):
+    prepare(project, {}, more="").configure(
+        project.config.read_text().replace("[mine", "[parse, mine")
+    )
+    project.sync()
+    before = project.lines("events")
+    done = project.cli("run", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "0 processed, 20 unchanged" in done.stdout
+    assert project.lines("events") == before
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "sqlite3" in loaded
+    assert not loaded & {"psutil", "pypdfium2", "lxml", "rich", "chardet", "selectolax"}
+
+
+def test_a_script_needs_no_main_guard(project):
+    prepare(project, {})
+    script = project.write("script.py", "import docweir\nprint(docweir.run(workers=2).written)")
+    done = subprocess.run(
+        [sys.executable, script], cwd=project.folder, capture_output=True, text=True
+    )
+    assert (done.stdout, done.stderr) == ("20\n", "")
+
+
+@pytest.mark.parametrize("rows", [False, True], ids=["files", "rows"])
+@pytest.mark.parametrize("stage", ["Act", "ActOnMany"])
+def test_the_record_that_kills_its_worker_fails_alone_and_is_set_aside(project, stage, rows):
+    summary = prepare(project, {7: "die"}, stage=stage, rows=rows).sync(2)
+    assert counts(summary) == {"processed": 20, "written": 19, "failed": 1}
+    [failure] = summary.failures
+    assert (failure.id, failure.stage) == ("7" if rows else "docs/07", stage)
+    assert "exit code 7" in failure.cause
+    again = project.sync(2)
+    assert (counts(again), again.older_failures) == ({"unchanged": 20}, 1)
+
+
+def test_one_death_costs_no_record(project):
+    assert counts(prepare(project, {7: "die once"}).sync(1)) == {"processed": 20, "written": 20}
+
+
+def test_limits_are_kept_inside_c_code_and_child_programs(project):
+    special = {2: "hang", 9: "eat", 15: "feed a program"}
+    prepare(project, special, more="limits: {record_seconds: 4, record_memory: 150MiB}")
+    summary = project.sync(2)
+    assert summary.written == 17
+    assert {failure.id: failure.cause.split()[2] for failure in summary.failures} == {
+        "docs/02": "time",
+        "docs/09": "memory",
+        "docs/15": "memory",
+    }
+    assert psutil.Process().children(recursive=True) == []
+
+
+def test_a_handler_that_kills_its_worker_fails_its_file_and_keeps_earlier_rows(project):
+    project.code("""
+        class Fatal(Handler):
+            def read(self, stream, path):
+                yield Document("first")
+                os._exit(1)
+    """)
+    project.write("docs/a.x", "")
+    project.write("docs/b", "")
+    summary = project.configure(
+        "sources: [files: {paths: docs, handlers: {x: mine.py:Fatal}}]"
+    ).sync(1)
+    assert [(failure.id, failure.stage) for failure in summary.failures] == [("docs/a.x", "read")]
+    assert list(project.index()) == ["docs/b", "first"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_stops_cleanly_and_the_next_goes_on(project, number):
+    prepare(project, {10: "wait"})
+    with project.spawn("run", "--workers", "2", start_new_session=True) as run:
+        wait_until(lambda: pids(project, "waiting") and project.index())
+        os.killpg(run.pid, number)
+        _, err = run.communicate(timeout=30)
+    assert run.returncode == 1
+    assert "interrupted" in err
+    assert "Traceback" not in err
+    assert set(pids(project, "waiting")) <= set(pids(project, "stop"))
+    landed = len(project.index())
+    project.write("mine.py.go", "")
+    assert counts(project.sync()) == {
+        "processed": 20 - landed,
+        "written": 20 - landed,
+        "unchanged": landed,
+    }
+
+
+def test_killing_the_coordinator_leaves_no_process_and_no_lock(project):
+    prepare(project, {0: "hang"})
+    with project.spawn("run", "--workers", "2") as run:
+        wait_until(lambda: pids(project, "hanging"))
+        family = psutil.Process(run.pid).children(recursive=True)
+        run.kill()
+    assert len(family) == 3
+    wait_until(lambda: all(map(is_gone, family)))
+    project.write("docs/00", "plain")
+    assert project.sync().status == "ok"
+    assert len(project.index()) == 20
