@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from docweir.config.reading import ConfigFile
-from docweir.config.sections import BrakeSection, LimitsSection, Top
+from docweir.config.sections import BrakeSection, LimitsSection, MemoSection, Top, WatchSection
 from docweir.core import registry
 from docweir.core.errors import ConfigError, KeyPath, Problem, Problems, unknown
 from docweir.core.kinds import Sink, Source
@@ -71,6 +71,10 @@ class Config:
         known = {key: value for key, value in self._data.items() if key in declared_options(Top)}
         top = self._section(Top, known, problems)
         limits = self._section(LimitsSection, self._data.get("limits"), problems, "limits")
+        memo = self._section(MemoSection, self._data.get("memo"), problems, "memo")
+        watch = self._section(WatchSection, self._data.get("watch"), problems, "watch")
+        if "/" in (top["job"] or ""):
+            problems.add("'job' should have no slash, which parts it from a source's name.", "job")
         sources = self._sources(problems)
         self._tree(self._data.get("pipeline"), ("pipeline",), problems)
         for name, entries in self._named_pipelines().items():
@@ -90,6 +94,11 @@ class Config:
             workers=_cores() if top["workers"] is None else top["workers"],
             limits=Limits(limits["record_seconds"], int(limits["record_memory"])),
             brake=brake,
+            inherit=tuple(top["inherit"]),
+            parallel=top["parallel"],
+            memo_size=int(memo["size"]),
+            poll_seconds=watch["poll"],
+            rescan_seconds=watch["rescan"],
         )
 
     def _raise_any(self, problems: Problems, *parts: KeyPath) -> None:
@@ -132,8 +141,11 @@ class Config:
         return named.get(str(chosen)), ("pipelines", str(chosen))
 
     def _tree(self, entries: Any, path: KeyPath, problems: Problems) -> StageTree:
+        inherit = self._section(Top, {"inherit": self._data.get("inherit", [])}, problems)[
+            "inherit"
+        ]
         with problems.under(*path), relative_to(self.path.parent):
-            return StageTree(entries)
+            return StageTree(entries, inherit)
         return StageTree([])
 
     def _sources(self, problems: Problems) -> list[SourceSettings]:

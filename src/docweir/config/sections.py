@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ByteSize
 
-from docweir.core.options import option
+from docweir.core.options import Duration, TextList, option
 
 
 class Top:
@@ -13,6 +13,13 @@ class Top:
     pipeline: Any = option(None, "The stages for every source that names no pipeline.")
     pipelines: dict[str, Any] = option({}, "Pipelines by name, for a source's `pipeline`.")
     sink: Any = option("embedded", "Where to write.")
+    inherit: TextList = option(
+        [], "Fields of a record, such as its access list, that all its descendants carry."
+    )
+    parallel: bool = option(False, "Run the sources side by side, each with its own workers.")
+    tests: Any = option(
+        None, "Inputs with what the pipeline should make of them, for `docweir test`."
+    )
     job: str | None = option(
         None,
         "Tells this config's documents from others in a shared index. "
@@ -27,6 +34,8 @@ class Top:
     )
     limits: dict[str, Any] | None = option(None, "What one record may take in a worker.")
     brake: dict[str, Any] | None = option(None, "When removals are held back.")
+    memo: dict[str, Any] | None = option(None, "The store of costly results.")
+    watch: dict[str, Any] | None = option(None, "How often `run --watch` lists the sources.")
 
 
 class LimitsSection:
@@ -43,4 +52,20 @@ class BrakeSection:
     count: int = option(20, "...and more than this many. Losing all is always held.", ge=0)
 
 
-SECTIONS: dict[str, type] = {"limits": LimitsSection, "brake": BrakeSection}
+class MemoSection:
+    size: ByteSize = option("1GiB", "Past this, the results unused for longest go. 0 keeps none.")
+
+
+class WatchSection:
+    poll: Duration = option(
+        "10s", "Between runs, if a source gives no file events or the last run left work due."
+    )
+    rescan: Duration = option("10m", "Between runs otherwise, in case an event was missed.")
+
+
+SECTIONS: dict[str, type] = {
+    "limits": LimitsSection,
+    "brake": BrakeSection,
+    "memo": MemoSection,
+    "watch": WatchSection,
+}

@@ -9,6 +9,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from docweir.core.errors import ConfigError, Problems
+from docweir.core.options import UNIT_SECONDS
 from docweir.core.values import MISSING, as_list, as_text
 
 Holds = Callable[[Any], bool]
@@ -17,7 +18,6 @@ ORDERINGS = {"gt": operator.gt, "ge": operator.ge, "lt": operator.lt, "le": oper
 KEYS = ("equals", "in", "matches", "glob", *ORDERINGS, "blank", "ignore_case")
 
 _NOW = re.compile(r"now\s*(?:([+-])\s*(\d{1,5})\s*([smhdw]))?")
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 def compile_comparison(asked: Mapping[str, Any]) -> tuple[Holds, bool]:
@@ -109,7 +109,7 @@ def _ordered(compare: Callable[[Any, Any], bool], bound: Any) -> Holds:
         return lambda value: (found := _number(value)) is not None and compare(found, number)
     if now := _NOW.fullmatch(str(bound)):
         sign, count, unit = now.groups()
-        shift = timedelta(seconds=int(sign + count) * _SECONDS[unit] if sign else 0)
+        shift = timedelta(seconds=int(sign + count) * UNIT_SECONDS[unit] if sign else 0)
         return lambda value: (
             (found := _moment(value)) is not None and compare(found - datetime.now(UTC), shift)
         )

@@ -14,6 +14,7 @@ from docweir.core.options import declared_options, validate_options
 
 if TYPE_CHECKING:
     from docweir.core.document import Document
+    from docweir.core.memo import Memo
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,10 @@ class Context:
     """None outside a run."""
     state_folder: Path | None = None
     """Where the ledger and the embedded index live. None outside a run."""
+    read_only: bool = False
+    """True in `plan` and in `audit`, when a sink's `start` should create and change nothing."""
+    _memo: "Memo | None" = None
+    _inherit: tuple[str, ...] = ()
     _own_paths: tuple[Path, ...] = ()
     _activity: Activity = field(default_factory=Activity)
 

@@ -5,10 +5,25 @@ from typing import Any, Literal
 
 from docweir.core.blob import Blob
 from docweir.core.charset import decode
+from docweir.core.errors import DocumentError, unknown
 from docweir.core.values import as_list, as_text, copy_value
 
 Action = Literal["add", "update", "delete"]
 Fate = Literal["skipped", "dropped", "replaced", "failed"]
+
+
+_ACTIONS: dict[str, Action] = {
+    "add": "add",
+    "update": "update",
+    "delete": "delete",
+    "remove": "delete",
+}
+
+
+def action_named(name: object) -> Action:
+    if action := _ACTIONS.get(str(name).strip().lower()):
+        return action
+    raise DocumentError(unknown("action", name, _ACTIONS))
 
 
 class Document:
@@ -26,11 +41,11 @@ class Document:
         fields: dict[str, Any] | None = None,
         blob: Blob | bytes | os.PathLike[str] | None = None,
         *,
-        action: Action = "add",
+        action: str = "add",
     ) -> None:
         self.id = id
         self.fields: dict[str, Any] = {} if fields is None else fields
-        self.action: Action = action
+        self.action: Action = "add" if action == "add" else action_named(action)
         self.children: list[Document] = []
         self._blob = blob if blob is None or isinstance(blob, Blob) else Blob(blob)
         # What a stage has asked for. The pipeline acts on it when the stage returns.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, BinaryIO, ClassVar, Literal
 
 import msgspec
@@ -10,8 +11,8 @@ from docweir.core.blob import Blob
 from docweir.core.component import Component
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError
-from docweir.core.options import option
-from docweir.core.values import to_json
+from docweir.core.options import Duration, option
+from docweir.core.values import to_json, unpack
 
 
 class Item(msgspec.Struct, array_like=True):
@@ -49,6 +50,13 @@ class Source(Component):
         True, "With false, every run reads and writes everything.", fingerprint=False
     )
 
+    refresh_after: Duration | None = option(
+        None,
+        "Process everything again once this long has passed, such as `7d`: for stages that ask "
+        "the clock or an outside service.",
+        fingerprint=False,
+    )
+
     def before_run(self, run_id: str) -> None:
         """Called once the stages have started, before the listing."""
 
@@ -68,6 +76,30 @@ class Source(Component):
 
     def close(self) -> None:
         """Called last, whatever happened."""
+
+    def _watched_paths(self) -> list[Path]:
+        """The local files and folders whose events show every change. With none, it is polled."""
+        return []
+
+
+class Stream(Source):
+    """A source that cannot be read twice. The ledger keeps its records and its position."""
+
+    pass_unknown: bool = option(
+        False,
+        "Send an update or a delete of an id that was never added straight to the sink.",
+        fingerprint=False,
+    )
+
+    def changes(self, position: Any) -> Iterable[tuple[Document | DocumentError, Any]]:
+        """Each change after `position` (None at first), with the position that follows it.
+
+        Runs in the coordinator. A position is JSON values.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no `changes`")
+
+    def read(self, item: Item) -> Iterable[Document | DocumentError]:
+        return [Document(item.id, unpack(item.data))]
 
 
 class Handler(Component):
@@ -101,6 +133,9 @@ class Parser(Component):
 
     _kind = "parser"
 
+    memoize: ClassVar[bool] = False
+    """Keep the results. They must depend on the options, the bytes and the content type alone."""
+
     def parse(self, doc: Document) -> Parsed:
         """Read `doc.blob`, which is not None, and leave the fields as they are.
 
@@ -127,6 +162,14 @@ class Stage(Component):
     placement: ClassVar[Literal["before", "after", "anywhere"]] = "anywhere"
     """Where the stage belongs, in relation to `parse`."""
 
+    @property
+    def memoize(self) -> Sequence[str]:
+        """Set this to the fields that a costly stage reads, and its results are kept by them.
+
+        The stage then sees only those fields. "blob" stands for the raw bytes.
+        """
+        return ()
+
     def process(self, doc: Document) -> Iterable[Document] | None:
         """Change the document in place. Documents yielded go through the remaining stages."""
         raise NotImplementedError(f"{type(self).__name__} has no `process`")
@@ -149,7 +192,9 @@ class Entry(msgspec.Struct, gc=False):
     source: str
     """The value of `docweir_source`."""
     data: bytes = b""
-    """What `Sink.encode` gave. Empty in a delete."""
+    """What `Sink.encode` gave. Empty in a delete, and in a patch of a document not at hand."""
+    fields: dict[str, Any] | None = None
+    """In a patch, the JSON values to set. None removes a field."""
 
 
 Refusals = Sequence[Exception | None] | None
@@ -158,8 +203,8 @@ Refusals = Sequence[Exception | None] | None
 class Sink(Component):
     """Writes to an index.
 
-    The coordinator calls `start`, `count`, `write`, `delete` and `stop`. Each worker makes a sink
-    of its own, which is never started, and calls `encode` and `locate`.
+    Only `write` and `delete` are required. Each worker makes a sink of its own, which is never
+    started, and calls `encode` and `locate`. The coordinator calls the rest.
     """
 
     _kind = "sink"
@@ -174,6 +219,10 @@ class Sink(Component):
     def encode(self, doc: Document) -> bytes:
         """The bytes for `write`. A document is written again only when they differ."""
         return to_json(doc.to_dict())
+
+    def decode(self, data: bytes) -> dict[str, Any]:
+        """The flat document in what `encode` gave, for `plan` to show differences."""
+        return msgspec.json.decode(data, type=dict[str, Any])
 
     def locate(self, doc: Document) -> str:
         """What tells this document from another of the same id, such as its index or routing."""
@@ -191,6 +240,25 @@ class Sink(Component):
     def delete(self, entries: Sequence[Entry]) -> Refusals:
         """Remove documents, with outcomes as for `write`. Removing an absent one succeeds."""
         raise NotImplementedError(f"{type(self).__name__} has no `delete`")
+
+    def patch(self, entries: Sequence[Entry]) -> Refusals:
+        """Set each entry's `fields` and keep the others, with outcomes as for `write`.
+
+        Where an entry has `data`, writing that is as good. Never make a document of `fields`
+        alone: refuse an absent one with a DocumentError.
+        """
+        return [DocumentError(f"the sink '{self._label}' cannot update fields")] * len(entries)
+
+    def can_patch(self) -> bool:
+        """Whether `patch` is sure to keep the other fields. Asked after `start`."""
+        return type(self).patch is not Sink.patch
+
+    def documents(self, job: str) -> Iterable[Entry] | None:
+        """Every document whose `docweir_source` starts with `job/`, or None if that cannot be told.
+
+        Give `data` only if an untouched document has the very bytes that `encode` gave.
+        """
+        return None
 
     def count(self, source: str) -> int | None:
         """How many documents have this `docweir_source`, or None if that cannot be told."""

@@ -1,6 +1,7 @@
 """Options: declared once on a class, then validated, documented and fingerprinted from there."""
 
 import os
+import re
 import typing
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -186,6 +187,22 @@ def _key_path(location: KeyPath, given: Any) -> KeyPath:
             path.append(step)
             given = given[step]
     return tuple(path)
+
+
+UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def _seconds(value: Any) -> float:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw]?)", str(value))
+    if not found or not float(found[1]):
+        raise ValueError("should be a length of time, such as 30s, 10m, 12h or 7d")
+    return float(found[1]) * UNIT_SECONDS[found[2]]
+
+
+Duration = typing.Annotated[
+    float, pydantic.PlainValidator(_seconds, json_schema_input_type=str | float)
+]
+"""Seconds, which a config may give with a unit."""
 
 
 def _listed(value: Any) -> Any:

@@ -1,7 +1,9 @@
 """Field values: finding, copying, and writing them as text or JSON."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, datetime
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -102,3 +104,56 @@ def _without_surrogates(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_without_surrogates(inner) for inner in value]
     return value
+
+
+# MessagePack extension codes. They are stored in ledgers and memos, so they never change.
+_DATETIME, _DATE, _DECIMAL, _LONG_INTEGER, _BROKEN_TEXT = range(1, 6)
+_READERS: dict[int, Callable[[str], Any]] = {
+    _DATETIME: datetime.fromisoformat,
+    _DATE: date.fromisoformat,
+    _DECIMAL: Decimal,
+    _LONG_INTEGER: int,
+    _BROKEN_TEXT: str,
+}
+
+
+def pack(value: Any) -> bytes:
+    """Field values as bytes from which `unpack` gives them back with their types."""
+    try:
+        return msgspec.msgpack.encode(_tagged(value))
+    except (TypeError, RecursionError) as error:
+        raise DocumentError(f"{_culprit(value)}{error}") from error
+
+
+def unpack(data: bytes) -> Any:
+    return msgspec.msgpack.decode(data, ext_hook=_untagged)
+
+
+def _tagged(value: Any) -> Any:
+    kind = type(value)
+    if kind is str:
+        return (
+            value if value.isascii() or not _SURROGATE.search(value) else _tag(_BROKEN_TEXT, value)
+        )
+    if kind is int:
+        return value if -(1 << 63) <= value < 1 << 63 else _tag(_LONG_INTEGER, str(value))
+    if value is None or kind in (float, bool, bytes):
+        return value
+    if isinstance(value, dict):
+        return {_tagged(key): _tagged(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return list(map(_tagged, value))
+    if isinstance(value, date):
+        return _tag(_DATETIME if isinstance(value, datetime) else _DATE, value.isoformat())
+    return _tag(_DECIMAL, str(value)) if isinstance(value, Decimal) else _tagged(_plain(value))
+
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def _tag(code: int, text: str) -> msgspec.msgpack.Ext:
+    return msgspec.msgpack.Ext(code, text.encode(errors="surrogatepass"))
+
+
+def _untagged(code: int, data: memoryview) -> Any:
+    return _READERS[code](bytes(data).decode(errors="surrogatepass"))

@@ -1,7 +1,7 @@
 """A tree of stages, built from its config and run as a stream."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, cast, get_args
 
@@ -34,8 +34,9 @@ _NEVER = Condition(lambda doc: False)
 class StageTree:
     """Raises ConfigError with every fault of `entries`, each under its key."""
 
-    def __init__(self, entries: Any) -> None:
-        builder = _Builder()
+    def __init__(self, entries: Any, inherit: Sequence[str] = ()) -> None:
+        self.inherit = tuple(inherit)
+        builder = _Builder(self.inherit)
         builder.add_list(entries, ())
         if len(builder.steps) > MOST_STEPS:
             builder.problems.add(f"a pipeline may have {MOST_STEPS} stages and conditions.")
@@ -69,9 +70,10 @@ def _announced(records: Iterable[Passage], tracer: Tracer) -> Iterator[Passage]:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, inherit: tuple[str, ...]) -> None:
+        self._inherit = inherit
         self.steps: list[Step] = []
-        self.outline: list[Any] = []
+        self.outline: list[Any] = [inherit]
         self.problems = Problems()
         self._names: Counter[str] = Counter()
 

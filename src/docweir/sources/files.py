@@ -96,6 +96,9 @@ class Files(Source):
                     return _spelled(str(entry / Path(way(file)).relative_to(way(root))))
         return None
 
+    def _watched_paths(self) -> list[Path]:
+        return [self._locate(entry) for entry in self.paths]
+
     def _locate(self, entry: str) -> Path:
         return self.context.folder / os.path.expanduser(entry)
 

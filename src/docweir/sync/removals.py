@@ -19,7 +19,7 @@ def remove_leaving(
             records.hold(work.key, group)
     records.condemn(work.key)
     delivery.delete_stale(work)
-    records.finish_removals(work.key)
+    records.finish_removals(work.key, work.run)
 
 
 def _groups_to_hold(

@@ -6,13 +6,13 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import chain, islice
 from pathlib import Path
 
-from docweir.core.component import Context, bind, option_values, start_on
+from docweir.core.component import bind, start_on
 from docweir.core.errors import DocweirError, describe
-from docweir.core.values import as_list, to_json
+from docweir.core.values import to_json
 from docweir.sync.delivery import Delivery
 from docweir.sync.fingerprint import sink_identity
 from docweir.sync.ledger.ledger import Ledger, open_ledger
@@ -27,15 +27,23 @@ log = logging.getLogger("docweir")
 
 
 def sync(
-    settings: Settings, request: Request, progress: Progress, stop: threading.Event
+    settings: Settings,
+    request: Request,
+    progress: Progress,
+    stop: threading.Event,
+    *,
+    locked: bool = False,
 ) -> Summary:
-    """Run once. A run that fails still gives its summary, with the `error`."""
+    """Run once. A run that fails still gives its summary, with the `error`.
+
+    `locked` says that the caller holds the run lock.
+    """
     began = time.perf_counter()
     summary = Summary(run_id=str(uuid.uuid4()))
     summary.sources = {source.name: SourceSummary() for source in settings.sources}
     try:
         with (
-            run_lock(settings.state_folder, summary.run_id),
+            nullcontext() if locked else run_lock(settings.state_folder, summary.run_id),
             open_ledger(settings.state_folder) as ledger,
         ):
             _refuse_foreign_state(ledger, settings)
@@ -101,9 +109,7 @@ class _Run:
 
     def sync_sources(self, request: Request, progress: Progress, stop: threading.Event) -> None:
         settings = self._settings
-        context = Context(
-            settings.file.parent, self._summary.run_id, settings.state_folder, self._own_paths()
-        )
+        context = settings.context(self._summary.run_id)
         with ExitStack() as stack:
             start_on(stack, settings.sink, context)
             delivery = Delivery(self._ledger, settings.sink, stop)
@@ -117,13 +123,6 @@ class _Run:
             for name in departed if not request.only else ():
                 with self._work_on(name, in_config=False) as work:
                     self._remove_source(work, shared)
-
-    def _own_paths(self) -> tuple[Path, ...]:
-        """What a source must not read, or each run would feed the next."""
-        settings = self._settings
-        values = chain.from_iterable(map(as_list, option_values(settings.sink).values()))
-        outputs = [v for v in values if isinstance(v, Path) and not v.is_dir()]
-        return (settings.state_folder, settings.file, *outputs)
 
     @contextmanager
     def _work_on(self, name: str, *, in_config: bool) -> Iterator[SourceWork]:

@@ -1,10 +1,13 @@
 """A valid config, as a run needs it."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from docweir.core.component import Context, option_values
 from docweir.core.kinds import Sink, Source
+from docweir.core.values import as_list
 from docweir.pipeline.tree import StageTree
 from docweir.workers.messages import Limits
 
@@ -40,6 +43,24 @@ class Settings:
     workers: int
     limits: Limits
     brake: Brake
+    inherit: tuple[str, ...]
+    parallel: bool
+    memo_size: int
+    poll_seconds: float
+    rescan_seconds: float
+
+    @property
+    def own_paths(self) -> tuple[Path, ...]:
+        """What a source must not read, or each run would feed the next."""
+        values = chain.from_iterable(map(as_list, option_values(self.sink).values()))
+        outputs = [value for value in values if isinstance(value, Path) and not value.is_dir()]
+        return (self.state_folder, self.file, *outputs)
+
+    def context(self, run_id: str | None = None, *, read_only: bool = False) -> Context:
+        """For the components in the coordinator."""
+        return Context(
+            self.file.parent, run_id, self.state_folder, read_only, _own_paths=self.own_paths
+        )
 
     def label(self, source_name: str) -> str:
         """The value of `docweir_source` in that source's documents."""
@@ -53,3 +74,7 @@ class Request:
     full: bool = False
     only: tuple[str, ...] = ()
     allow_mass_delete: bool = False
+    retry: bool = False
+    """Try the failures again that wait for a change."""
+    drain_seconds: float = 0.0
+    """How long the tasks in hand may go on once the run is asked to stop."""

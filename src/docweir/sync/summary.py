@@ -22,8 +22,18 @@ class Counts:
     """Records whose removal the brake holds."""
 
 
+@dataclass
+class StageCost:
+    seconds: float = 0.0
+    """Summed over the workers."""
+    documents: int = 0
+    costly_calls: int = 0
+    """The documents that a memoized stage did not find in the memo."""
+
+
 @dataclass(kw_only=True)
 class SourceSummary(Counts):
+    stages: dict[str, StageCost] = field(default_factory=dict)
     status: Literal["ok", "partial", "failed", "skipped"] = "skipped"
 
 

@@ -19,13 +19,27 @@ from docweir.sync.ledger.table import Table, key_list
 
 FILE_NAME = "ledger.db"
 
-_WAY_BACK = "Move it away and run again: every document will be written anew."
+_WAY_BACK = "`docweir audit --repair` sets it aside and builds a new one."
 _RUNS_KEPT = 1000
 
 
 @contextmanager
 def open_ledger(state_folder: Path) -> Iterator["Ledger"]:
     """What has not been committed when the block ends is lost, just as in a crash."""
+    with _connection(state_folder, create=True) as db:
+        yield Ledger(db)
+
+
+@contextmanager
+def read_ledger(state_folder: Path) -> Iterator[sqlite3.Connection]:
+    """A connection that only reads, and sees the ledger as it is now, also during a run."""
+    with _connection(state_folder, create=False) as db:
+        db.execute("BEGIN")
+        yield db
+
+
+@contextmanager
+def _connection(state_folder: Path, *, create: bool) -> Iterator[sqlite3.Connection]:
     path = state_folder / FILE_NAME
     with plain_errors(path, "ledger", _WAY_BACK):
         db = open_database(
@@ -34,9 +48,10 @@ def open_ledger(state_folder: Path) -> Iterator["Ledger"]:
             application_id=schema.APPLICATION_ID,
             version=schema.VERSION,
             schema=schema.SCHEMA,
+            create=create,
         )
         with closing(db):
-            yield Ledger(db)
+            yield db
 
 
 class Ledger(Table):

@@ -9,8 +9,11 @@ import msgspec
 from docweir.sync.ledger.schema import STALE
 from docweir.sync.ledger.table import KEYS, Table, key_list
 
-Removal = Literal["unlisted", "vanished", "empty"]
-"""Its item was not listed; its item no longer has it; it no longer gives any document."""
+Removal = Literal["unlisted", "vanished", "empty", "deleted"]
+"""Its item was not listed; its item no longer has it; it no longer gives any document; a
+stream has deleted it."""
+
+_DEPARTURES_KEPT = 100_000
 
 # CROSS JOIN fixes the order, so that the few leaving records are found by their own index.
 _LEAVING = (
@@ -153,7 +156,7 @@ class Records(Table):
             f"UPDATE records SET hash = NULL WHERE key IN (SELECT r.key {unlisted})", values
         )
 
-    def finish_removals(self, source: int) -> None:
+    def finish_removals(self, source: int, run: int) -> None:
         """Forget the removed records. One that gives nothing is kept, with its hash and reason."""
         removed = (
             f"FROM {_LEAVING} AND NOT EXISTS (SELECT 1 FROM claims WHERE record = r.key)"
@@ -167,6 +170,16 @@ class Records(Table):
             "UPDATE items SET version = NULL"
             f" WHERE key IN (SELECT r.item {removed} AND r.removal = 'unlisted')",
             values,
+        )
+        self._db.execute(
+            "INSERT INTO departures (source, item, record, removal, run)"
+            " SELECT (SELECT name FROM sources WHERE key = :source), i.id, r.id, r.removal, :run"
+            f" {removed} LIMIT {_DEPARTURES_KEPT}",
+            values | {"run": run},
+        )
+        self._db.execute(
+            "DELETE FROM departures WHERE key <= (SELECT max(key) FROM departures) - ?",
+            (_DEPARTURES_KEPT,),
         )
         self._db.execute(f"DELETE FROM records WHERE key IN (SELECT r.key {removed})", values)
         self._db.execute(

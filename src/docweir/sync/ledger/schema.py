@@ -46,11 +46,11 @@ CREATE TABLE records (
     id TEXT NOT NULL,
     position INTEGER NOT NULL,
     hash BLOB,                   -- of its content and the fingerprint; NULL: to be processed
-    removal TEXT,                -- waits for the brake: 'unlisted', 'vanished' or 'empty'
+    removal TEXT,                -- waits for the brake: 'unlisted', 'vanished' or 'empty';
+                                 -- or, never held, 'deleted'
     held INTEGER NOT NULL DEFAULT 0,
     run INTEGER NOT NULL,        -- the last one to process it
     input BLOB,                  -- the record itself, if its source cannot be read twice
-    inherited BLOB,              -- a hash of the fields that its descendants carry
     UNIQUE (item, id)
 );
 CREATE INDEX records_leaving ON records (item) WHERE removal IS NOT NULL;
@@ -64,7 +64,8 @@ CREATE TABLE claims (
     hash BLOB,
     state INTEGER NOT NULL,
     lineage TEXT,                -- its parents below the record, as JSON
-    shape BLOB                   -- a hash of what a patch cannot change
+    shape BLOB,                  -- a hash of what a patch cannot change
+    inherited BLOB               -- whether stages changed the `inherit` fields, then their hash
 );
 CREATE INDEX claims_of_record ON claims (record);
 CREATE INDEX claims_to_id ON claims (id);
@@ -80,11 +81,21 @@ CREATE TABLE intents (
 
 -- A stream's changes, in the order read, until each is merged into its record's input.
 CREATE TABLE changes (
-    sequence INTEGER PRIMARY KEY,
+    sequence INTEGER PRIMARY KEY AUTOINCREMENT,
     item INTEGER NOT NULL,
     id TEXT NOT NULL,
     action TEXT NOT NULL,
     input BLOB
+);
+
+-- The records that have left the index most recently, for `why`.
+CREATE TABLE departures (
+    key INTEGER PRIMARY KEY,
+    source TEXT NOT NULL,
+    item TEXT NOT NULL,
+    record TEXT NOT NULL,
+    removal TEXT NOT NULL,
+    run INTEGER NOT NULL
 );
 
 -- Failures, drops, notes and repeated record ids, until their record or item is done again.
