@@ -38,7 +38,7 @@ def run(
     from docweir.project.running import Progress, run_watched
 
     progress = Progress()
-    with _stop_on_signal() as stop, redirect_stdout(sys.stderr), showing(progress):
+    with stop_on_signal() as stop, redirect_stdout(sys.stderr), showing(progress):
         summary = run_watched(
             config,
             progress,
@@ -58,7 +58,7 @@ def run(
 
 
 @contextmanager
-def _stop_on_signal() -> Iterator[threading.Event]:
+def stop_on_signal() -> Iterator[threading.Event]:
     """The first Ctrl-C or SIGTERM asks the run to stop; a second ends it at once, which is safe."""
     stop = threading.Event()
     asked = False
