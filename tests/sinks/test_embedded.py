@@ -51,3 +51,45 @@ def test_a_document_can_pass_to_another_source(tmp_path):
 def test_it_cannot_start_outside_a_run():
     with ExitStack() as stack, pytest.raises(DocweirError, match="needs a state folder"):
         started(stack, None)
+
+
+def found(folder, query):
+    return [hit.id for hit in search(Embedded.file(folder), query)]
+
+
+def test_a_patch_changes_what_the_document_is_found_by(tmp_path):
+    fields = {"id": "sku7", "text": "pear", "colour": "green", "shop": "north"}
+    with ExitStack() as stack:
+        sink = started(stack, tmp_path)
+        sink.write([Entry("sku7", "", "row", "job/one", sink.encode(Document("sku7", fields)))])
+        changes = [{"colour": "yellow"}, {"shop": None, "never there": None}]
+        assert sink.patch([Entry("sku7", "", "", "", fields=one) for one in changes]) == [None] * 2
+        [stored] = sink.documents("job")
+    wanted = Document("sku7", {"id": "sku7", "text": "pear", "colour": "yellow"})
+    assert stored == Entry("sku7", "", "row", "job/one", Embedded().encode(wanted))
+    words = ("pear", "yellow", "sku7", "green", "north")
+    assert [word for word in words if found(tmp_path, word)] == ["pear", "yellow", "sku7"]
+
+
+def test_a_patch_does_not_make_a_path_searchable(tmp_path):
+    with ExitStack() as stack:
+        sink = started(stack, tmp_path)
+        sink.write([entry("secret", "pear")])
+        sink.patch([Entry("secret", "", "secret", "one", fields={"colour": "red"})])
+    assert (found(tmp_path, "red"), found(tmp_path, "secret")) == (["secret"], [])
+
+
+def test_a_patch_of_an_absent_document_is_refused_alone(tmp_path):
+    with ExitStack() as stack:
+        sink = started(stack, tmp_path)
+        refusal, taken = sink.patch([Entry("a", "", "a", "one", fields={"n": 1}), entry("b", "x")])
+        assert (str(refusal), taken) == ("cannot be updated: the index has no such document", None)
+        assert sink.count("one") == 1
+
+
+def test_a_read_only_start_makes_no_index(tmp_path):
+    with ExitStack() as stack:
+        sink = Embedded()
+        start_on(stack, sink, Context(state_folder=tmp_path / "state", read_only=True))
+        assert (sink.count("job/one"), list(sink.documents("job"))) == (0, [])
+    assert list(tmp_path.iterdir()) == []

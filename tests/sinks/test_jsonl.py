@@ -13,10 +13,10 @@ from docweir.sinks.jsonl import JsonLines
 
 
 @contextmanager
-def started(path):
+def started(path, **context):
     with ExitStack() as stack:
         sink = JsonLines(path=path)
-        start_on(stack, sink, Context())
+        start_on(stack, sink, Context(**context))
         yield sink
 
 
@@ -90,3 +90,39 @@ def test_a_device_takes_lines_and_is_never_taken_for_emptied():
 def test_a_path_that_cannot_be_a_file_fails_the_start(tmp_path):
     with pytest.raises(DocweirError, match="could not start"), started(tmp_path):
         pass
+
+
+def test_a_patch_is_an_update_line(tmp_path):
+    with started(tmp_path / "out.jsonl") as sink:
+        sink.patch([Entry("a", "", "a", "job", fields={"n": 1, "old": None, "action": "sell"})])
+        assert not sink.can_patch()
+    assert lines(sink.path) == [
+        {"action": "update", "id": "a", "n": 1, "old": None, "source_action": "sell"}
+    ]
+
+
+def test_the_feed_is_replayed_and_a_read_only_start_leaves_it_alone(tmp_path, caplog):
+    path = tmp_path / "out.jsonl"
+    own = {"record_id": "r", "docweir_source": "job/one"}
+    with started(path) as sink:
+        for doc_id in ("kept", "patched", "deleted"):
+            write(sink, doc_id, n=1, old=True, **own)
+        write(sink, "kept", n=2, **own)
+        write(sink, "foreign", docweir_source="jobless/one")
+        sink.patch([Entry(i, "", i, "", fields={"n": 3, "old": None}) for i in ("patched", "new")])
+        sink.delete([Entry("deleted", "", "r", "job/one")])
+    content = path.read_bytes() + b'not JSON\n{"action":"delete","id":"kept"}'
+    path.write_bytes(content)
+    with started(path, read_only=True) as sink:
+        assert {e.id: (e.record_id, sink.decode(e.data)) for e in sink.documents("job")} == {
+            "kept": ("r", {"id": "kept", "n": 2, **own}),
+            "patched": ("r", {"id": "patched", "n": 3, **own}),
+        }
+    assert path.read_bytes() == content
+    assert "not changes: 1 passed over" in caplog.text
+
+
+def test_a_read_only_start_makes_no_file(tmp_path):
+    with started(tmp_path / "new" / "out.jsonl", read_only=True) as sink:
+        assert (sink.count("job/one"), list(sink.documents("job"))) == (0, [])
+    assert list(tmp_path.iterdir()) == []

@@ -131,3 +131,24 @@ def document_json(content: bytes) -> bytes:
 
 def document_fields(content: bytes) -> dict[str, Any]:
     return _decode_fields(content).document
+
+
+def patched(content: bytes, changes: Mapping[str, Any]) -> bytes:
+    """The content with these fields set, or removed where the value is None."""
+    fields = document_fields(content)
+    doc_id = fields["id"]
+    if not _is_found_by_id(content, fields):
+        del fields["id"]
+    for name, value in changes.items():
+        if value is None:
+            fields.pop(name, None)
+        else:
+            fields[name] = value
+    return encode(Document(doc_id, fields))
+
+
+def _is_found_by_id(content: bytes, flat: Mapping[str, Any]) -> bool:
+    """Whether the id was also a field, which only the stored words still show."""
+    stored = _decode_words(content).other
+    without_id = _words(list(other_fields(flat).values()))
+    return stored != without_id and stored.endswith(indexable(flat["id"]))

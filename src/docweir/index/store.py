@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 
 from docweir.core.database import open_database, plain_errors, transaction
-from docweir.core.errors import DocweirError
+from docweir.core.errors import DocumentError, DocweirError
 from docweir.core.kinds import Entry
-from docweir.index.content import columns_and_shape, document_json, names_in
+from docweir.index.content import columns_and_shape, document_json, names_in, patched
 
 _APPLICATION_ID = int.from_bytes(b"dwix")
 _FORMAT = 1
@@ -72,13 +72,27 @@ def _blob(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
+def _text(blob: bytes) -> str:
+    return blob.decode(errors="surrogatepass")
+
+
+_ENTRIES = """
+SELECT id, record_id, name, content
+FROM documents JOIN contents USING (key) JOIN sources ON sources.key = source
+"""
+
+
+def _entry(doc_id: bytes, record_id: bytes, source: bytes, content: bytes) -> Entry:
+    return Entry(_text(doc_id), "", _text(record_id), _text(source), content)
+
+
 class Store:
     """The writing side. Each change is one durable transaction, and may be repeated."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, *, read_only: bool = False) -> None:
         self._file = file
         with _plain_errors(file):
-            self._db = _open(file, create=True)
+            self._db = _open(file, create=not read_only)
             self._db.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_BETWEEN_CHECKPOINTS}")
 
     def close(self) -> None:
@@ -90,18 +104,53 @@ class Store:
             query = "SELECT coalesce(sum(documents), 0) FROM sources WHERE name = ?"
             return int(self._db.execute(query, (_blob(source),)).fetchone()[0])
 
+    def entries(self, prefix: str) -> Iterator[Entry]:
+        """The documents of the sources whose names start with `prefix`, as they were written."""
+        start = _blob(prefix)
+        with _plain_errors(self._file):
+            query = f"{_ENTRIES} WHERE substr(name, 1, ?) = ?"
+            for row in self._db.execute(query, (len(start), start)):
+                yield _entry(*row)
+
     def write(self, entries: Iterable[Entry]) -> None:
         """Add or replace documents. Each entry's data comes from `content.encode`."""
         latest = {_blob(entry.id): entry for entry in entries}
         with _plain_errors(self._file), transaction(self._db):
-            # FTS5 flushes its buffer whenever a key is not above the last, so keys only rise.
-            (last_key,) = self._db.execute("SELECT coalesce(max(key), 0) FROM documents").fetchone()
-            self._remove(list(latest))
-            self._add(latest, last_key + 1)
+            self._replace(latest)
+
+    def patch(self, entries: Iterable[Entry]) -> list[DocumentError | None]:
+        """Write each entry's data if it has any, or else merge its fields into the stored ones."""
+        latest: dict[bytes, Entry] = {}
+        outcomes: list[DocumentError | None] = []
+        with _plain_errors(self._file), transaction(self._db):
+            for entry in entries:
+                doc_id = _blob(entry.id)
+                try:
+                    latest[doc_id] = entry if entry.data else self._merge(entry, latest.get(doc_id))
+                except DocumentError as refusal:
+                    outcomes.append(refusal)
+                else:
+                    outcomes.append(None)
+            self._replace(latest)
+        return outcomes
 
     def delete(self, ids: Iterable[str]) -> None:
         with _plain_errors(self._file), transaction(self._db):
             self._remove(list(set(map(_blob, ids))))
+
+    def _merge(self, change: Entry, old: Entry | None) -> Entry:
+        if old is None:
+            row = self._db.execute(f"{_ENTRIES} WHERE id = ?", (_blob(change.id),)).fetchone()
+            if row is None:
+                raise DocumentError("cannot be updated: the index has no such document")
+            old = _entry(*row)
+        return msgspec.structs.replace(old, data=patched(old.data, change.fields or {}))
+
+    def _replace(self, entries: dict[bytes, Entry]) -> None:
+        # FTS5 flushes its buffer whenever a key is not above the last, so keys only rise.
+        (last_key,) = self._db.execute("SELECT coalesce(max(key), 0) FROM documents").fetchone()
+        self._remove(list(entries))
+        self._add(entries, last_key + 1)
 
     def _add(self, entries: dict[bytes, Entry], first_key: int) -> None:
         per_source = Counter(entry.source for entry in entries.values())

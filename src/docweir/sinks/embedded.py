@@ -1,12 +1,13 @@
 """The local index that `docweir search` reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from docweir.core.component import Example
 from docweir.core.document import Document
 from docweir.core.errors import DocweirError
-from docweir.core.kinds import Entry, Sink
+from docweir.core.kinds import Entry, Refusals, Sink
 from docweir.index import content
 from docweir.index.store import Store
 
@@ -27,13 +28,21 @@ class Embedded(Sink):
     def encode(self, doc: Document) -> bytes:
         return content.encode(doc)
 
+    def decode(self, data: bytes) -> dict[str, Any]:
+        return content.document_fields(data)
+
     def start(self) -> None:
         if self.context.state_folder is None:
             raise DocweirError("it needs a state folder, which only a run has")
-        self._store = Store(self.file(self.context.state_folder))
+        file = self.file(self.context.state_folder)
+        read_only = self.context.read_only
+        self._is_absent = read_only and not (file.exists() and file.stat().st_size)
+        if not self._is_absent:
+            self._store = Store(file, read_only=read_only)
 
     def stop(self) -> None:
-        self._store.close()
+        if not self._is_absent:
+            self._store.close()
 
     def write(self, entries: Sequence[Entry]) -> None:
         self._store.write(entries)
@@ -41,5 +50,11 @@ class Embedded(Sink):
     def delete(self, entries: Sequence[Entry]) -> None:
         self._store.delete(entry.id for entry in entries)
 
+    def patch(self, entries: Sequence[Entry]) -> Refusals:
+        return self._store.patch(entries)
+
+    def documents(self, job: str) -> Iterable[Entry]:
+        return () if self._is_absent else self._store.entries(f"{job}/")
+
     def count(self, source: str) -> int:
-        return self._store.count(source)
+        return 0 if self._is_absent else self._store.count(source)

@@ -2,10 +2,10 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from docweir.core.component import Example
 from docweir.core.document import Document, claim_name
@@ -13,6 +13,7 @@ from docweir.core.errors import DocweirError
 from docweir.core.kinds import Entry, Sink
 from docweir.core.options import option
 from docweir.core.values import to_json
+from docweir.sinks.jsonl_replay import replay
 
 _BLOCK = 64 * 1024
 
@@ -23,6 +24,7 @@ class JsonLines(Sink):
     A line is `{"action": "add", "id": ..., other fields}` or `{"action": "delete", "id": ...}`.
     A document's own field `action` is kept as `source_action`. The last line for an id is the
     one that holds; after a crash a line may come twice. A missing or empty file is filled again.
+    An update that a stream passes straight through is a line with the action `update`.
     """
 
     path: Path = option(..., "The file to append to. Missing folders are made.")
@@ -30,12 +32,27 @@ class JsonLines(Sink):
     _examples = (Example(config="jsonl: {path: out.jsonl}"),)
 
     def encode(self, doc: Document) -> bytes:
-        line = {"action": "add", **doc.to_dict()}
-        if line["action"] != "add":
-            claim_name(line, "action", "add")
-        return to_json(line)
+        return _line("add", doc)
+
+    def decode(self, data: bytes) -> dict[str, Any]:
+        flat = super().decode(data)
+        flat.pop("action", None)
+        return flat
 
     def start(self) -> None:
+        if self.context.read_only:
+            self._look()
+        else:
+            self._open()
+
+    def _look(self) -> None:
+        self._began_empty = not self.path.exists()
+        self._is_regular = self._began_empty or self.path.is_file()
+        if self.path.is_file():
+            with self.path.open("rb") as file:
+                self._began_empty = _end_of_whole_lines(file) == 0
+
+    def _open(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         is_new = not self.path.exists()
         if self.path.is_file():
@@ -51,13 +68,26 @@ class JsonLines(Sink):
             _sync_folder(self.path.parent)
 
     def stop(self) -> None:
-        self._file.close()
+        if not self.context.read_only:
+            self._file.close()
 
     def write(self, entries: Sequence[Entry]) -> None:
         self._append([entry.data for entry in entries])
 
     def delete(self, entries: Sequence[Entry]) -> None:
         self._append([to_json({"action": "delete", "id": entry.id}) for entry in entries])
+
+    def patch(self, entries: Sequence[Entry]) -> None:
+        self._append([e.data or _line("update", Document(e.id, e.fields)) for e in entries])
+
+    def can_patch(self) -> bool:
+        # Whether an update keeps the other fields is up to whoever reads the feed.
+        return False
+
+    def documents(self, job: str) -> Iterable[Entry] | None:
+        if not self._is_regular:
+            return None
+        return replay(self.path, f"{job}/", self.log) if self.path.exists() else ()
 
     def count(self, source: str) -> int | None:
         return 0 if self._began_empty else None
@@ -81,17 +111,29 @@ class JsonLines(Sink):
             ) from error
 
     def _cut_torn_line(self, file: BinaryIO) -> None:
-        size = end = file.seek(0, os.SEEK_END)
-        while end:
-            start = file.seek(max(0, end - _BLOCK))
-            end = start + file.read(end - start).rfind(b"\n") + 1
-            if end > start:
-                break
+        size, end = file.seek(0, os.SEEK_END), _end_of_whole_lines(file)
         if end < size:
             self.log.warning(
                 "cut an unfinished last line of %d bytes off %s", size - end, self.path
             )
             file.truncate(end)
+
+
+def _line(action: str, doc: Document) -> bytes:
+    line = {"action": action, **doc.to_dict()}
+    if line["action"] != action:
+        claim_name(line, "action", action)
+    return to_json(line)
+
+
+def _end_of_whole_lines(file: BinaryIO) -> int:
+    end = file.seek(0, os.SEEK_END)
+    while end:
+        start = file.seek(max(0, end - _BLOCK))
+        end = start + file.read(end - start).rfind(b"\n") + 1
+        if end > start:
+            break
+    return end
 
 
 def _sync_folder(folder: Path) -> None:
