@@ -1,0 +1,184 @@
+"""The source `changes`."""
+
+import json
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from docweir.core.charset import codec_named, looks_like_text
+from docweir.core.component import Example
+from docweir.core.document import Document
+from docweir.core.errors import ConfigError, DocumentError, DocweirError, nearest
+from docweir.core.kinds import Stream
+from docweir.core.options import option
+from docweir.sources.feed_lines import MAX_LINE_BYTES, Mark, lines_after, still_leads_to
+from docweir.sources.walk import printable
+
+MAX_DEPTH = 100
+
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, the limit"
+_EXAMPLE = '{"action": "add", "id": "a", "title": "..."}'
+# Files that were joined with `cat` keep a byte-order mark at the start of each part.
+_PADDING = " \t\ufeff\x1a\x1e"
+# NaN and Infinity are not JSON, but Python writes them, and no index takes them.
+_decode = json.JSONDecoder(parse_constant=lambda _: None).decode
+
+
+class _NotWholeError(DocumentError):
+    """A line that is not JSON as it stands, though more of it may be on its way."""
+
+
+class Changes(Stream):
+    """Read an ordered feed of adds, updates and deletes from a JSON Lines file.
+
+    A line is `{"action": "add" | "update" | "delete", "id": ..., other fields}`. Each run goes on
+    where the last one stopped. A feed that was cut, replaced or edited is read from its start.
+    Only a `delete` removes a record.
+    """
+
+    path: Path = option(..., "The feed.", fingerprint=False)
+    encoding: str | None = option(
+        None,
+        "The feed's encoding, such as `windows-1250`. Without it the encoding is detected.",
+        fingerprint=False,
+    )
+
+    _examples = (Example("changes: {path: feed.jsonl}"),)
+
+    def check(self) -> None:
+        if self.encoding is not None and codec_named(self.encoding) is None:
+            raise ConfigError(
+                f"unknown encoding '{self.encoding}'. Use a name such as utf-8 or windows-1252.",
+                option="encoding",
+            )
+
+    def changes(self, position: Any) -> Iterator[tuple[Document | DocumentError, Any]]:
+        try:
+            self._require_feed()
+            with self.path.open("rb") as file:
+                if not looks_like_text(file.read(4096)):
+                    raise DocweirError(f"the feed {self._name} is a binary file, not JSON Lines.")
+                yield from self._changes_after(file, self._resume_at(file, position))
+        except OSError as error:
+            raise DocweirError(
+                f"cannot read the feed {printable(str(self.path))}: {error.strerror}. "
+                "Mount or restore it, or correct `path`."
+            ) from error
+
+    def _watched_paths(self) -> list[Path]:
+        return [self.path]
+
+    @property
+    def _name(self) -> str:
+        folder = self.context.folder
+        path = self.path.relative_to(folder) if self.path.is_relative_to(folder) else self.path
+        return printable(path.as_posix())
+
+    def _require_feed(self) -> None:
+        if not stat.S_ISREG(self.path.stat().st_mode):
+            raise DocweirError(f"the feed {self._name} is not an ordinary file.")
+        if os.path.realpath(self.path) in map(os.path.realpath, self.context._own_paths):
+            raise DocweirError(
+                f"the feed {self._name} is this config's own file, so each change would be read "
+                "again. Give the source and the sink different paths."
+            )
+
+    def _resume_at(self, file: BinaryIO, position: Any) -> Mark:
+        if position is None:
+            return Mark()
+        # Another kind of stream may have had this source's name before.
+        is_ours = isinstance(position, list) and list(map(type, position)) == [int] * len(Mark())
+        if is_ours and still_leads_to(file, Mark(*position)):
+            return Mark(*position)
+        self.log.info("%s was cut, replaced or edited, and is read from its start", self._name)
+        return Mark()
+
+    def _changes_after(
+        self, file: BinaryIO, mark: Mark
+    ) -> Iterator[tuple[Document | DocumentError, Any]]:
+        name, is_first = self._name, mark.offset == 0
+        for line in lines_after(file, mark, codec_named(self.encoding) if self.encoding else None):
+            text = line.text and line.text.strip(_PADDING)
+            if text == "":
+                continue
+            if is_first and text and _opens_a_json_file(text, line.is_ended):
+                raise DocweirError(
+                    f"{name}, line {line.number}: this is JSON, but a feed has one object on "
+                    f"each line, such as {_EXAMPLE}."
+                )
+            is_first = False
+            change: Document | DocumentError
+            try:
+                change = _change(_value(text))
+            except DocumentError as error:
+                place = f"{name}, line {line.number}"
+                if isinstance(error, _NotWholeError) and not line.is_ended:
+                    self.log.warning("%s is unfinished, and is left for the next run", place)
+                    return
+                change = DocumentError(f"{place}: {error}")
+            yield change, list(line.after)
+
+
+def _opens_a_json_file(text: str, is_ended: bool) -> bool:
+    return text == "[" or text.startswith("[{") or (text == "{" and is_ended)
+
+
+def _value(text: str | None) -> Any:
+    if text is None:
+        raise _NotWholeError(f"longer than {MAX_LINE_BYTES:,} bytes, the limit")
+    try:
+        value = _decode(text)
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise _NotWholeError(
+            f"not valid JSON: {cause[0].lower()}{cause[1:]} at character {error.pos + 1}"
+        ) from error
+    except RecursionError as error:
+        raise _NotWholeError(_TOO_DEEP) from error
+    except ValueError as error:
+        raise _NotWholeError("a number is too long to be read") from error
+    if text.count("{") + text.count("[") > MAX_DEPTH and _is_deeper(value, MAX_DEPTH):
+        raise DocumentError(_TOO_DEEP)
+    return value
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper(one, levels - 1) for one in inner)
+
+
+def _change(fields: Any) -> Document:
+    if not isinstance(fields, dict):
+        raise DocumentError(f"expected an object, such as {_EXAMPLE}")
+    action = _take_action(fields)
+    return Document(_take_id(fields), fields, action=action)
+
+
+def _take_action(fields: dict[str, Any]) -> str:
+    if (action := fields.pop("action", None)) is not None:
+        return str(action)
+    # Taken for a field, it would turn a delete into an add.
+    if other := next((key for key in fields if key.strip().lower() == "action"), None):
+        raise DocumentError(f"there is a key '{other}' but no 'action'. Rename it, or give both")
+    return "add"
+
+
+def _take_id(fields: dict[str, Any]) -> str:
+    if "id" not in fields:
+        guess = nearest("id", fields)
+        hint = f". The nearest is '{guess}'" if guess else ""
+        raise DocumentError(f"no id: there is no key 'id'{hint}")
+    found = fields.pop("id")
+    # Data frames write the 7 of a column with gaps as 7.0. Longer ones have lost digits.
+    if isinstance(found, float) and found.is_integer() and abs(found) < 2**53:
+        found = int(found)
+    if type(found) not in (str, int):
+        raise DocumentError("no id: 'id' should be a text or a whole number")
+    if not str(found).strip():
+        raise DocumentError("no id: 'id' is blank")
+    # An escape can spell half a character, which cannot be stored.
+    return str(found).encode(errors="backslashreplace").decode()
