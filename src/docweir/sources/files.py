@@ -3,9 +3,10 @@
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from docweir.core.component import Example
 from docweir.core.document import Document
@@ -13,10 +14,25 @@ from docweir.core.errors import ConfigError, DocumentError, DocweirError, Transi
 from docweir.core.kinds import Gap, Handler, Item, Source
 from docweir.core.options import TextList, option
 from docweir.core.registry import HandlersByExtension
-from docweir.sources.walk import Walk, printable
+from docweir.sources.walk import Outcome, Walk, printable
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _SECOND = 10**9
+
+
+class Sighting(NamedTuple):
+    """What a listing would make of one path."""
+
+    id: str
+    outcome: Outcome
+
+    @property
+    def is_folder(self) -> bool:
+        return isinstance(self.outcome, os.stat_result) and stat.S_ISDIR(self.outcome.st_mode)
+
+    @property
+    def version(self) -> str | None:
+        return _version(self.outcome) if isinstance(self.outcome, os.stat_result) else None
 
 
 class Files(Source):
@@ -63,7 +79,7 @@ class Files(Source):
         roots = [(_spelled(entry), self._locate(entry)) for entry in self.paths]
         for name, path in roots:
             _require(name, path)
-        walk = Walk(self.include, self.exclude, self.hidden, self.context._own_paths)
+        walk = self._walk()
         for name, path in roots:
             for found in walk.files(path, name):
                 if isinstance(found, Gap):
@@ -89,12 +105,44 @@ class Files(Source):
 
     def id_of(self, file: Path) -> str | None:
         """The id that a listing would give the file, or None if it is under none of `paths`."""
-        for entry in self.paths:
-            root = self._locate(entry)
-            for way in (os.path.abspath, os.path.realpath):
-                if Path(way(file)).is_relative_to(way(root)):
-                    return _spelled(str(entry / Path(way(file)).relative_to(way(root))))
+        for entry, below in self._entries_above(file):
+            return _spelled(str(entry / below))
         return None
+
+    def _sight(self, path: Path) -> Sighting | None:
+        """What a listing would make of the path now. None if it is under none of `paths`."""
+        return _best(self._follow(entry, below) for entry, below in self._entries_above(path))
+
+    def _sight_id(self, file_id: str) -> Sighting | None:
+        """The same for an item's id. None if no entry of `paths` gives such ids."""
+        return _best(
+            self._follow(entry, Path(file_id).relative_to(name))
+            for entry in self.paths
+            if Path(file_id).is_relative_to(name := _spelled(entry))
+        )
+
+    def _roots_under(self, folder: Path) -> list[str]:
+        """The ids of the entries of `paths` that lie in the folder."""
+        return [_spelled(entry) for entry in self.paths if _below(folder, self._locate(entry))]
+
+    def _entries_above(self, path: Path) -> Iterator[tuple[str, Path]]:
+        for entry in self.paths:
+            if below := _below(self._locate(entry), path):
+                yield entry, below
+
+    def _follow(self, entry: str, below: Path) -> Sighting:
+        name, root = _spelled(entry), self._locate(entry)
+        try:
+            _require(name, root)
+        except DocweirError as error:
+            return Sighting(_spelled(str(entry / below)), Gap(name, str(error)))
+        return Sighting(*self._walk().follow(root, name, below.parts))
+
+    def _walk(self) -> Walk:
+        return Walk(self.include, self.exclude, self.hidden, self.context._own_paths)
+
+    def _groups(self) -> list[str]:
+        return list(map(_spelled, self.paths))
 
     def _watched_paths(self) -> list[Path]:
         return [self._locate(entry) for entry in self.paths]
@@ -110,6 +158,25 @@ class Files(Source):
 def _spelled(entry: str) -> str:
     """One spelling for `docs`, `./docs` and `docs/`, with `/` on every system."""
     return printable(Path(entry).as_posix())
+
+
+def _below(folder: Path, path: Path) -> Path | None:
+    """The way from the folder down to the path. As few of the path's links as may be are
+    resolved, since a listing names a linked file by its link."""
+    path = Path(os.path.abspath(path))
+    if path.is_relative_to(os.path.abspath(folder)):
+        return path.relative_to(os.path.abspath(folder))
+    real_folder = os.path.realpath(folder)
+    for top in (*reversed(path.parents), path):
+        resolved = os.path.realpath(top) / path.relative_to(top)
+        if resolved.is_relative_to(real_folder):
+            return resolved.relative_to(real_folder)
+    return None
+
+
+def _best(sightings: Iterable[Sighting]) -> Sighting | None:
+    """One entry of `paths` may pass over what another names outright."""
+    return max(sightings, key=lambda one: one.version is not None, default=None)
 
 
 def _require(name: str, path: Path) -> None:
