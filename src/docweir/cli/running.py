@@ -6,8 +6,9 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from docweir.project.running import Summary
 
 _MOST_SHOWN = 20
-_EXIT_CODES = {"ok": 0, "partial": PARTIAL, "failed": FAILED}
+EXIT_CODES = {"ok": 0, "partial": PARTIAL, "failed": FAILED}
 
 
 @command("run")
@@ -26,35 +27,56 @@ _EXIT_CODES = {"ok": 0, "partial": PARTIAL, "failed": FAILED}
 @click.option("--workers", type=click.IntRange(0), metavar="N", help="Processes; 0 runs inline.")
 @click.option("--source", "sources", metavar="NAME", multiple=True, help="Only this source.")
 @click.option("--allow-mass-delete", is_flag=True, help="Carry out what the brake would hold.")
+@click.option("--watch", is_flag=True, help="Go on, and run again whenever something changes.")
 def run(
     full: bool,
     workers: int | None,
     sources: tuple[str, ...],
     allow_mass_delete: bool,
+    watch: bool,
     config: Path,
     as_json: bool,
 ) -> int:
     """Bring the index up to date with the sources."""
     from docweir.project.running import Progress, run_watched
 
+    options: dict[str, Any] = {
+        "full": full,
+        "workers": workers,
+        "sources": sources,
+        "allow_mass_delete": allow_mass_delete,
+    }
+    if watch:
+        return _watch(config, as_json, options)
     progress = Progress()
     with stop_on_signal() as stop, redirect_stdout(sys.stderr), showing(progress):
-        summary = run_watched(
-            config,
-            progress,
-            stop,
-            full=full,
-            workers=workers,
-            sources=sources,
-            allow_mass_delete=allow_mass_delete,
-        )
+        summary = run_watched(config, progress, stop, **options)
+    show_summary(summary, as_json)
+    return EXIT_CODES[summary.status]
+
+
+def _watch(config: Path, as_json: bool, options: dict[str, Any]) -> int:
+    from docweir.project.watching import watch
+
+    out = sys.stdout
+    with stop_on_signal() as stop, redirect_stdout(sys.stderr):
+        for summary in watch(config, showing, stop, **options):
+            with redirect_stdout(out):
+                show_summary(summary, as_json, lead=f"{local_time(datetime.now())}  ")
+    return 0
+
+
+def show_summary(summary: "Summary", as_json: bool, lead: str = "") -> None:
     if as_json:
         say_json(summary.to_dict())
     else:
-        say("\n".join(summary_lines(summary)))
+        say(lead + "\n".join(summary_lines(summary)))
     if summary.error:
         say(f"error: {summary.error}", err=True)
-    return _EXIT_CODES[summary.status]
+
+
+def local_time(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S %z}"
 
 
 @contextmanager
@@ -89,9 +111,13 @@ def summary_lines(summary: "Summary") -> Iterator[str]:
     if len(summary.sources) > 1:
         for name, source in summary.sources.items():
             yield f"  {name} ({source.status}). {counts_line(source)}"
+    yield from findings_lines(summary)
+
+
+def findings_lines(summary: "Summary") -> Iterator[str]:
     for heading, reasons in (("Dropped", summary.drop_reasons), ("Notes", summary.notes)):
         by_count = sorted(reasons.items(), key=lambda entry: -entry[1])
-        yield from _section(
+        yield from section(
             heading, [f"{count:>5,}  {why}" for why, count in by_count], len(reasons)
         )
     failures = [
@@ -99,15 +125,18 @@ def summary_lines(summary: "Summary") -> Iterator[str]:
         + (" (the next run tries again)" if f.transient else "")
         for f in summary.failures
     ]
-    yield from _section("Failed", failures, summary.failed)
-    yield from _section("Conflicts", summary.conflicts, len(summary.conflicts))
+    yield from section("Failed", failures, summary.failed)
+    yield from section("Conflicts", summary.conflicts, len(summary.conflicts))
     if summary.older_failures:
-        yield f"\nStill standing from earlier runs: {count_of(summary.older_failures, 'failure')}."
+        standing = count_of(summary.older_failures, "failure")
+        yield f"\nStill standing from earlier runs: {standing}. `docweir retry` tries again."
+    if summary.older_failures or summary.drop_reasons or summary.notes:
+        yield "\n`docweir status` names the files, and `docweir why FILE` tells one's story."
     for warning in summary.warnings:
         yield f"\n{warning}"
 
 
-def _section(heading: str, lines: list[str], total: int) -> Iterator[str]:
+def section(heading: str, lines: list[str], total: int) -> Iterator[str]:
     if lines:
         yield f"\n{heading}:"
         yield from (f"  {line}" for line in lines[:_MOST_SHOWN])

@@ -1,0 +1,254 @@
+"""`run --watch`, as a real process."""
+
+import errno
+import json
+import os
+import shutil
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+from docweir.project import mounts
+from docweir.project.file_events import FileEvents
+from docweir.project.mounts import Mount, remote_type
+from docweir.project.status import status
+from projects import wait_until
+
+# Within a test's time, only an event can lead to a run.
+BY_EVENTS = """
+sources: [files: {paths: [docs]}]
+pipeline: [parse]
+workers: 0
+watch: {poll: 1h, rescan: 1h}
+"""
+BY_POLLING = BY_EVENTS.replace("files", "fakes:TaggedFiles").replace("poll: 1h", "poll: 0.05")
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs SIGTERM")
+
+
+class Watch:
+    def __init__(self, project, process):
+        self.project, self.process = project, process
+
+    def summaries(self):
+        text = (self.project.folder / ".out").read_text("utf-8")
+        return [json.loads(line) for line in text.split("\n")[:-1]]
+
+    def log(self):
+        return (self.project.folder / ".err").read_text("utf-8")
+
+    def until_index_has(self, *words):
+        wait_until(lambda: self.project.leading_words() == sorted(words))
+
+    def until_more_runs(self, count):
+        def run_ids():
+            return {run.run_id for run in status(self.project.config).runs}
+
+        before = run_ids()
+        wait_until(lambda: len(run_ids() - before) >= count)
+
+    def terminate(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
+
+@pytest.fixture
+def start(project):
+    """Starts a watch, and by default waits for its first summary."""
+    with ExitStack() as stack:
+
+        def start(*args, wait=True):
+            out, err = (
+                stack.enter_context(open(project.folder / n, "w")) for n in (".out", ".err")
+            )
+            process = project.spawn("run", "--watch", "--json", *args, stdout=out, stderr=err)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            watch = Watch(project, process)
+            wait_until(lambda: not wait or watch.summaries() or process.poll() is not None)
+            assert process.poll() is None, watch.log()
+            return watch
+
+        yield start
+
+
+def replace_by_rename(project, name, content):
+    os.replace(project.write(".draft", content), project.folder / name)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("config", "manner"), [(BY_EVENTS, "Watching"), (BY_POLLING, "Polling")], ids=["events", "poll"]
+)
+def test_an_edit_a_delete_and_sigterm(project, start, config, manner):
+    project.write("docs/a.txt", "apple")
+    project.write("docs/b.txt", "banana")
+    project.configure(config)
+    watch = start("--workers", "1")
+    replace_by_rename(project, "docs/a.txt", "apricot")
+    watch.until_index_has("apricot", "banana")
+    project.remove("docs/b.txt")
+    watch.until_index_has("apricot")
+    wait_until(lambda: len(watch.summaries()) >= 3)
+    assert "already running" in project.cli("run").stderr
+    assert watch.terminate() == 0
+    assert [(s["written"], s["deleted"]) for s in watch.summaries()[:3]] == [(2, 0), (1, 0), (0, 1)]
+    assert watch.log().count(manner) == 1
+    assert project.sync().processed == 0
+
+
+@posix_only
+def test_sigterm_lets_the_work_in_hand_finish(project, start):
+    project.code("""
+        class Waits(Stage):
+            def process(self, doc):
+                (self.context.folder / "inside").touch()
+                while not (self.context.folder / "go").exists():
+                    time.sleep(0.02)
+    """)
+    project.write("docs/a.txt", "apple")
+    project.configure(BY_EVENTS.replace("[parse]", "[parse, mine.py:Waits]"))
+    watch = start("--workers", "1", wait=False)
+    wait_until((project.folder / "inside").exists)
+    watch.process.terminate()
+    wait_until(lambda: "Stopping" in watch.log())
+    project.write("go", "")
+    assert watch.process.wait(60) == 0
+    assert project.leading_words() == ["apple"]
+
+
+def test_a_change_during_the_first_run_is_not_lost(project, start):
+    project.code("""
+        class Adds(Stage):
+            def process(self, doc):
+                if doc.id == "docs/a.txt":
+                    (self.context.folder / "docs/b.txt").write_text("banana")
+    """)
+    project.write("docs/a.txt", "apple")
+    project.configure(BY_EVENTS.replace("[parse]", "[parse, mine.py:Adds]"))
+    start().until_index_has("apple", "banana")
+
+
+def test_a_watched_file_may_be_replaced_again_and_again(project, start):
+    project.write("a.txt", "apple")
+    project.configure(BY_EVENTS.replace("[docs]", "[a.txt]"))
+    watch = start()
+    for word in ("banana", "cherry"):
+        replace_by_rename(project, "a.txt", word)
+        watch.until_index_has(word)
+
+
+def test_a_folder_that_goes_and_returns_is_watched_again(project, start):
+    project.write("docs/a.txt", "apple")
+    project.configure(BY_EVENTS)
+    watch = start()
+    shutil.rmtree(project.folder / "docs")
+    wait_until(lambda: watch.summaries()[-1]["status"] == "failed")
+    project.write("docs/a.txt", "banana")
+    watch.until_index_has("banana")
+    project.write("docs/deep/er/b.txt", "cherry")
+    watch.until_index_has("banana", "cherry")
+
+
+def test_an_edit_to_the_config_counts_and_a_wrong_one_is_told_once(project, start):
+    project.write("docs/a.txt", "apple")
+    project.write("more/b.txt", "banana")
+    project.configure(BY_EVENTS)
+    watch = start()
+    replace_by_rename(project, "docweir.yaml", BY_EVENTS + "piepline: []")
+    wait_until(lambda: "last good config" in watch.log())
+    project.write("docs/a.txt", "apricot")
+    watch.until_index_has("apricot")
+    replace_by_rename(project, "docweir.yaml", BY_EVENTS.replace("[docs]", "[docs, more]"))
+    watch.until_index_has("apricot", "banana")
+    assert watch.log().count("piepline") == 1
+
+
+def test_the_lock_moves_with_the_state(project, start):
+    project.write("docs/a.txt", "apple")
+    project.configure(BY_EVENTS)
+    watch = start()
+    replace_by_rename(project, "docweir.yaml", BY_EVENTS + "state: other")
+    wait_until(lambda: len(watch.summaries()) == 2)
+    assert "already running" in project.cli("run").stderr
+
+
+def test_a_transient_failure_is_tried_again_quietly(project, start):
+    project.code("""
+        class Needs(Stage):
+            def process(self, doc):
+                if not (self.context.folder / "up").exists():
+                    raise TransientError("down")
+    """)
+    project.write("docs/a.txt", "apple")
+    config = BY_EVENTS.replace("[parse]", "[parse, mine.py:Needs]")
+    project.configure(config.replace("poll: 1h", "poll: 0.05"))
+    watch = start()
+    watch.until_more_runs(3)
+    project.write("up", "")
+    wait_until(lambda: watch.summaries()[-1]["written"])
+    assert [summary["status"] for summary in watch.summaries()] == ["partial", "ok"]
+
+
+def test_the_flags_apply_to_the_first_run_only(project, start):
+    project.write("docs/a.txt", "apple")
+    project.configure(BY_EVENTS.replace("rescan: 1h", "rescan: 0.05")).sync()
+    watch = start("--full", "--allow-mass-delete")
+    watch.until_more_runs(2)
+    project.remove("docs/a.txt")
+    wait_until(lambda: watch.summaries()[-1]["held"])
+    watch.until_more_runs(2)
+    assert [(s["processed"], s["held"]) for s in watch.summaries()] == [(1, 0), (0, 1)]
+
+
+@pytest.fixture
+def events():
+    with closing(FileEvents()) as events:
+        yield events
+
+
+def test_a_run_does_not_trigger_itself(project, events):
+    project.write("state/old", "")
+    assert events.arm([project.folder], [project.folder / "state", project.folder / "out"]) is None
+    for name in ("state/ledger.db", "out", ".docweir/other/ledger.db"):
+        project.write(name, "x")
+    assert not any(events.changed() for _ in range(3))
+    project.write("a.txt", "x")
+    assert wait_until(events.changed)
+
+
+@pytest.mark.parametrize("name", [b"anew", b"caf\xe9"], ids=["folder made anew", "not UTF-8"])
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file names that are not UTF-8")
+def test_events_go_on_after_what_ends_the_systems_watch(project, events, name):
+    docs = project.write("docs/a.txt", "x").parent
+    events.arm([docs], [])
+    if name == b"anew":
+        shutil.rmtree(docs)
+    project.write(f"docs/{os.fsdecode(name)}", "x")
+    wait_until(events.changed)
+    wait_until(lambda: not events.changed())
+    assert events.arm([docs], []) is None
+    project.write("docs/b.txt", "x")
+    assert wait_until(events.changed)
+
+
+def test_the_reasons_to_poll(project, events, monkeypatch):
+    def over_the_limit(*_, **__):
+        raise OSError(errno.ENOSPC, "OS file watch limit reached")
+        yield
+
+    assert "is missing" in events.arm([project.folder / "gone"], [])
+    monkeypatch.setattr("watchfiles.watch", over_the_limit)
+    assert "limit reached" in events.arm([project.folder], [])
+    monkeypatch.setattr(mounts, "mounts", lambda: [Mount(project.folder.resolve(), "nfs4")])
+    assert "network mount (nfs4)" in events.arm([project.folder], [])
+
+
+@posix_only
+def test_the_nearest_mount_counts_and_so_do_those_below():
+    table = {"/": None, "/x/nas": "cifs", "/x/nas/usb": None}
+    among = [Mount(Path(folder), kind) for folder, kind in table.items()]
+    paths = ("/x/nas/a", "/x", "/x/nas/usb/a", "/x/nasty")
+    assert [remote_type(Path(path), among) for path in paths] == ["cifs", "cifs", None, None]
