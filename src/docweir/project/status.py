@@ -1,0 +1,174 @@
+"""The state of a config as a whole: its runs, its counts and what is wrong."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from docweir.config.native import Config
+from docweir.project.state import Holder, State, look_at
+from docweir.sync.ledger.claims import Claims
+from docweir.sync.ledger.history import History, PastRun, StandingFailure
+from docweir.sync.ledger.inquiry import Inquiry
+from docweir.sync.ledger.remarks import Remarks
+from docweir.sync.ledger.scopes import Scopes
+from docweir.sync.summary import MOST_LISTED, Counts
+
+__all__ = ["Cause", "Overview", "RunLine", "status"]
+
+_MOST_RUNS = 10
+_MOST_EXAMPLES = 3
+
+_PLACE = r"(?:line|row|record|column|page|byte|char|offset|position) \d+"
+_PATH = r"""(?<![\w/])(?:[A-Za-z]:)?[/\\][^\s'"]+|[^\s'"]*[/\\][^\s'"]*\.\w+"""
+# An HTTP status is the one number that makes for another cause.
+_NUMBER = r"(?<!\d)(?![45]\d\d(?!\d))\d+"
+_PARTICULARS = re.compile(f"{_PLACE}|{_PATH}|{_NUMBER}", re.IGNORECASE)
+
+
+@dataclass
+class RunLine:
+    run_id: str
+    started: datetime
+    status: str
+    seconds: float | None
+    error: str | None
+    counts: Counts | None
+
+
+@dataclass
+class SourceState:
+    items: int
+    records: int
+    documents: int
+    due: dict[str, int]
+    held: int
+
+
+@dataclass
+class Cause:
+    stage: str
+    cause: str
+    """In the words of the first example."""
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+@dataclass
+class FailureCause(Cause):
+    transient: bool = False
+
+
+@dataclass
+class Timing:
+    run_id: str
+    started: datetime
+    sources: dict[str, dict[str, dict[str, Any]]]
+
+
+@dataclass
+class Overview:
+    running: Holder | None
+    runs: list[RunLine]
+    sources: dict[str, SourceState]
+    failures: list[FailureCause]
+    drops: list[Cause]
+    conflicts: list[str]
+    stages: Timing | None
+
+
+def status(config_file: Path) -> Overview:
+    with look_at(Config(config_file).state_folder()) as state:
+        history = History(state.db)
+        recent = islice(history.runs(), _MOST_RUNS)
+        return Overview(
+            state.holder,
+            [_run_line(run, None if older else state.holder) for older, run in enumerate(recent)],
+            {name: _source_state(state, name) for name in history.source_names()},
+            group_by_cause(history.failures()),
+            [Cause(stage, why, n, [one]) for stage, why, n, one in history.drops(MOST_LISTED)],
+            _conflicts(state),
+            _timing(history.runs()),
+        )
+
+
+def _run_line(run: PastRun, holder: Holder | None) -> RunLine:
+    if not run.summary:
+        going_on = holder is not None and holder.since <= run.started
+        return RunLine(run.id, run.started, "running" if going_on else "killed", None, None, None)
+    summary = run.summary
+    counts = Counts(**{count.name: summary.get(count.name, 0) for count in fields(Counts)})
+    return RunLine(
+        run.id, run.started, summary["status"], summary["seconds"], summary["error"], counts
+    )
+
+
+def _source_state(state: State, name: str) -> SourceState:
+    inquiry = Inquiry(state.db, Scopes(state.db).source(name), 1)
+    due = {
+        "items": inquiry.unfinished_items().total + inquiry.transient_failures(),
+        "changes": inquiry.changes().total + inquiry.unprocessed_inputs().total,
+        "documents": inquiry.intended().total + inquiry.unsettled().total,
+        "removals": inquiry.leaving(held=False).total,
+    }
+    return SourceState(
+        inquiry.items().total,
+        inquiry.record_count(),
+        inquiry.documents(1).total,
+        due,
+        inquiry.leaving(held=True).total,
+    )
+
+
+def group_by_cause(failures: Iterable[StandingFailure]) -> list[FailureCause]:
+    """The commonest first. Causes that differ only in ids, paths and numbers are one."""
+    groups: dict[tuple[str, str, bool], FailureCause] = {}
+    for failure in failures:
+        cause, transient = failure.cause, bool(failure.transient)
+        key = (failure.stage, _in_general(failure), transient)
+        if key not in groups and len(groups) >= MOST_LISTED:
+            cause, key = "other causes", (failure.stage, "", transient)
+        if key not in groups:
+            groups[key] = FailureCause(failure.stage, cause, transient=transient)
+        group = groups[key]
+        group.count += 1
+        if len(group.examples) < _MOST_EXAMPLES and failure.id not in group.examples:
+            group.examples.append(failure.id)
+    return sorted(groups.values(), key=lambda group: -group.count)
+
+
+def _in_general(failure: StandingFailure) -> str:
+    cause = failure.cause
+    # By name, since no pattern can tell where a path with spaces ends.
+    for name in (failure.id, failure.item, failure.item and failure.item.rpartition("/")[2]):
+        if name and ("." in name or "/" in name):
+            cause = cause.replace(name, "a/b.c")
+    return _PARTICULARS.sub("_", cause)
+
+
+def _conflicts(state: State) -> list[str]:
+    contests = (
+        (doc_id, " and ".join(f"record {n} of {item} ({source})" for source, item, n in origins))
+        for doc_id, origins in Claims(state.db).contests()
+    )
+    conflicts = chain(contests, Remarks(state.db).duplicates())
+    lines = [
+        f"The id '{doc_id}' is claimed by {origins}. The first wins."
+        for doc_id, origins in islice(conflicts, MOST_LISTED)
+    ]
+    if more := sum(1 for _ in conflicts):
+        lines.append(f"{more:,} more ids are claimed more than once.")
+    return lines
+
+
+def _timing(runs: Iterable[PastRun]) -> Timing | None:
+    for run in runs:
+        if run.summary == {}:
+            break
+        if run.summary and run.summary["processed"]:
+            sources = run.summary["sources"]
+            return Timing(run.id, run.started, {name: sources[name]["stages"] for name in sources})
+    return None

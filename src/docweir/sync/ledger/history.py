@@ -1,0 +1,90 @@
+"""The ledger's runs, and what stands from them across all sources. Only reads."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import msgspec
+
+from docweir.sync.ledger.inquiry import Row, Some
+from docweir.sync.ledger.table import Table
+
+
+class PastRun(NamedTuple):
+    id: str
+    started: datetime
+    summary: dict[str, Any] | None
+    """None while it runs and if it was killed. Empty once it is too old to be kept."""
+
+
+class StandingGap(NamedTuple):
+    source: str
+    prefix: str
+    cause: str
+    attempts: int
+    run: int
+
+
+class StandingFailure(NamedTuple):
+    id: str
+    item: str | None
+    stage: str
+    cause: str
+    transient: bool
+
+
+class History(Table):
+    def runs(self) -> Iterator[PastRun]:
+        """The newest first."""
+        for run_id, started, summary in self._db.execute(
+            "SELECT id, started, summary FROM runs ORDER BY key DESC"
+        ):
+            yield PastRun(run_id, _moment(started), summary and msgspec.json.decode(summary))
+
+    def time_of(self, run: int | None) -> datetime | None:
+        started = self._one("SELECT started FROM runs WHERE key = ?", run)
+        return None if started is None else _moment(started)
+
+    def source_names(self) -> list[str]:
+        return [name for (name,) in self._db.execute("SELECT name FROM sources ORDER BY rank")]
+
+    def gaps(self) -> list[StandingGap]:
+        """What each source's last listing could not see."""
+        rows = self._db.execute(
+            "SELECT s.name, iif(m.document = '.', '', m.document), m.cause, m.attempts, m.run"
+            " FROM remarks m CROSS JOIN sources s ON s.key = m.source WHERE m.item IS NULL"
+        )
+        return [StandingGap(*row) for row in rows]
+
+    def departures(self, name: str, most: int, *, under: str | None = None) -> Some:
+        """The removed records of that id or item, or of the items whose ids start with `under`.
+
+        Each is given once, the newest first. `detail` is the reason.
+        """
+        rows = self._db.execute(
+            "SELECT source, item, record, max(run), removal FROM departures"
+            " WHERE :name IN (item, record) OR substr(item, 1, length(:under)) = :under"
+            " GROUP BY source, item, record ORDER BY 4 DESC",
+            {"name": name, "under": under},
+        ).fetchall()
+        return Some([Row(*row) for row in rows[:most]], len(rows))
+
+    def failures(self) -> Iterator[StandingFailure]:
+        rows = self._db.execute(
+            "SELECT m.document, i.id, m.stage, m.cause, m.transient"
+            " FROM remarks m LEFT JOIN items i ON i.key = m.item"
+            " WHERE m.kind IN ('failed', 'duplicate') AND m.kind = 'failed'"
+        )
+        return (StandingFailure(*row) for row in rows)
+
+    def drops(self, most: int) -> list[tuple[str, str, int, str]]:
+        """The commonest reasons, each with its stage first, then its count and one id."""
+        return self._db.execute(
+            "SELECT stage, cause, count(*), min(document) FROM remarks WHERE kind = 'dropped'"
+            " GROUP BY stage, cause ORDER BY 3 DESC, 2 LIMIT ?",
+            (most,),
+        ).fetchall()
+
+
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
