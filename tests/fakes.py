@@ -4,8 +4,9 @@ import io
 import json
 from collections import defaultdict
 
-from docweir import Document, DocumentError, Item, Sink, Source, Stage, TransientError
+from docweir import Document, DocumentError, Entry, Item, Sink, Source, Stage, TransientError
 from docweir.core.registry import HandlersByExtension
+from docweir.core.values import to_json
 
 
 class Crash(BaseException):
@@ -35,9 +36,25 @@ class World:
 world = World()
 
 
+def _remove(index, key, _):
+    index.pop(key, None)
+
+
+def _merge(index, key, entry):
+    if key not in index:
+        return DocumentError("no such document")
+    for name, value in entry.fields.items():
+        if value is None:
+            index[key].pop(name, None)
+        else:
+            index[key][name] = value
+    return None
+
+
 class Memory(Sink):
     index: str = "main"
     place_field: str | None = None
+    patches: bool = True
 
     def locate(self, doc):
         return str(doc.get(self.place_field, ""))
@@ -51,7 +68,7 @@ class Memory(Sink):
         for entry in entries:
             outcomes.append(world.refuse(action, entry))
             if outcomes[-1] is None:
-                apply(world.indexes[self.index], entry.place + entry.id, entry)
+                outcomes[-1] = apply(world.indexes[self.index], entry.place + entry.id, entry)
             world.step()
         return outcomes
 
@@ -60,8 +77,19 @@ class Memory(Sink):
             "write", entries, lambda index, key, e: index.update({key: json.loads(e.data)})
         )
 
+    def patch(self, entries):
+        return self._each("patch", entries, _merge)
+
+    def can_patch(self):
+        return self.patches
+
+    def documents(self, job):
+        for key, doc in list(world.indexes[self.index].items()):
+            place = key.removesuffix(doc["id"])
+            yield Entry(doc["id"], place, doc["record_id"], doc["docweir_source"], to_json(doc))
+
     def delete(self, entries):
-        return self._each("delete", entries, lambda index, key, _: index.pop(key, None))
+        return self._each("delete", entries, _remove)
 
     def count(self, source):
         return sum(doc["docweir_source"] == source for doc in world.indexes[self.index].values())

@@ -59,6 +59,12 @@ class Project:
             "import os, time\nfrom pathlib import Path\nfrom docweir import *\n" + dedent(text),
         )
 
+    def feed(self, *changes):
+        """Append to feed.jsonl. Each change is an action, an id and perhaps fields."""
+        with (self.folder / "feed.jsonl").open("a", encoding="utf-8") as feed:
+            for action, record_id, *fields in changes:
+                print(json.dumps({"action": action, "id": record_id, **dict(*fields)}), file=feed)
+
     def remove(self, name):
         (self.folder / name).unlink()
 
@@ -99,3 +105,21 @@ def counts(summary):
     names = ("processed", "unchanged", "written", "deleted", "dropped", "failed", "held")
     assert summary.error is None, summary.error
     return {name: getattr(summary, name) for name in names if getattr(summary, name)}
+
+
+EMBEDDER = """
+class Embed(Stage):
+    '''Stands for an embedder. It lists the first word of each text in the file `embedded`.'''
+
+    memoize = ["text"]
+    model: int = 1
+    key: str = option("right", secret=True)
+
+    def process_batch(self, docs):
+        if self.key != "right":
+            raise TransientError(f"401 for https://api.example/?key={self.key}")
+        with open(self.context.folder / "embedded", "a") as calls:
+            for doc in docs:
+                print(doc["text"].split()[0], file=calls)
+                doc["vector"] = [len(doc["text"]), self.model]
+"""

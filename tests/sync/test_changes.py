@@ -36,9 +36,8 @@ def test_a_deleted_file_leaves_the_index_and_the_ledger(synced):
     synced.remove("docs/guide.md")
     assert counts(synced.sync()) == {"unchanged": 4, "deleted": 5}
     with closing(sqlite3.connect(synced.folder / ".docweir/docweir/ledger.db")) as ledger:
-        assert not [
-            line for line in ledger.iterdump() if "guide" in line and 'INTO "runs' not in line
-        ]
+        tables = {line.split()[2] for line in ledger.iterdump() if "guide" in line}
+    assert tables == {'"departures"'}
 
 
 def test_one_changed_row_costs_one_document(synced):

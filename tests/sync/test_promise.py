@@ -5,6 +5,7 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
+from threading import Event
 from unittest.mock import patch
 
 import pytest
@@ -13,7 +14,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from docweir import DocumentError, TransientError
+from docweir.project import mending
 from docweir.sync.ledger.ledger import Ledger
+from docweir.sync.summary import Progress
 from fakes import Crash, world
 from projects import Project
 
@@ -31,6 +34,12 @@ folders = st.sampled_from(["one", "two"])
 text_files = st.builds("{}/{}.txt".format, folders, st.sampled_from("ab"))
 tables = st.builds("{}/{}.csv".format, folders, st.sampled_from("st"))
 rows = st.lists(st.tuples(st.sampled_from(["r1", "r2", "r3"]), texts), max_size=4)
+fields = st.fixed_dictionaries(
+    {}, optional={"text": texts, "acl": st.sampled_from(["hr", "all", None])}
+)
+changes = st.tuples(
+    st.sampled_from(["add", "add", "update", "delete"]), st.sampled_from(["r1", "s1", "s2"]), fields
+)
 picks = st.integers(0, 7)
 
 
@@ -51,8 +60,8 @@ def small_batches_and_crash_points():
             "docweir.sync.delivery._LONGEST_WAIT": 1e9,
             "docweir.sync.sending.FIRST_WAIT": 0.0,
             "docweir.sync.dispatch._MOST_JOBS": 1,
-            "docweir.workers.packing._MOST_DOCUMENTS": 2,
-            "docweir.workers.packing._LONGEST_WAIT": 1e9,
+            "docweir.workers.outbox.Outbox.MOST_DOCUMENTS": 2,
+            "docweir.workers.outbox.Outbox.LONGEST_WAIT": 1e9,
         }.items():
             stack.enter_context(patch(target, value))
         yield
@@ -67,8 +76,10 @@ class Site:
         self.project = Project(folder)
         self.files = {}
         self.pipeline, self.order = PIPELINES[0], ["one", "two"]
+        self.patches = True
         for name in self.order:
             (folder / name).mkdir()
+        self.project.feed()
 
     def put(self, files):
         for name in self.files.keys() - files.keys():
@@ -85,9 +96,12 @@ class Site:
                 "sources": [
                     {"name": name, "fakes:TaggedFiles": {"paths": [name], "handlers": handlers}}
                     for name in self.order
-                ],
+                ]
+                + [{"changes": {"path": "feed.jsonl"}}],
+                "inherit": ["acl"],
+                "memo": {"size": 0},
                 "pipeline": self.pipeline,
-                "sink": {"fakes:Memory": {"index": index, "retries": 1}},
+                "sink": {"fakes:Memory": {"index": index, "retries": 1, "patches": self.patches}},
                 "state": f"state-{index}",
             }
         )
@@ -105,19 +119,26 @@ class Site:
 
     def assert_converges(self, **options):
         summary = self.sync(allow_mass_delete=True, **options)
-        assert summary.status == "ok", summary
+        assert_clean(summary)
         world.indexes.pop("fresh", None)
         shutil.rmtree(self.project.folder / "state-fresh", ignore_errors=True)
-        assert self.sync("fresh").status == "ok"
+        assert_clean(fresh := self.sync("fresh"))
         assert world.indexes["main"] == world.indexes["fresh"]
+        assert (
+            mending.audit(
+                self.project.config, Progress(), Event(), repair=False, allow_mass_delete=False
+            ).status
+            == "ok"
+        )
         world.calls.clear()
         again = self.sync()
-        assert (again.status, again.processed, again.older_failures, world.calls) == (
-            "ok",
-            0,
-            0,
-            [],
-        )
+        assert (again.status, again.processed, world.calls) == ("ok", 0, [])
+        assert again.older_failures <= fresh.failed
+
+
+def assert_clean(summary):
+    assert (summary.error, summary.held) == (None, 0)
+    assert all("has not been added" in failure.cause for failure in summary.failures)
 
 
 def table(some_rows):
@@ -144,8 +165,13 @@ class Histories(RuleBasedStateMachine):
     def pick(self, number):
         return sorted(self.site.files)[number % len(self.site.files)]
 
-    @initialize(files=st.dictionaries(text_files, texts), some=st.dictionaries(tables, rows))
-    def begin(self, files, some):
+    @initialize(
+        files=st.dictionaries(text_files, texts),
+        some=st.dictionaries(tables, rows),
+        patches=st.booleans(),
+    )
+    def begin(self, files, some, patches):
+        self.site.patches = patches
         self.site.put(files | {name: table(content) for name, content in some.items()})
         self.site.sync()
 
@@ -169,6 +195,16 @@ class Histories(RuleBasedStateMachine):
         new = f"{folder}/{stem}{Path(old).suffix}"
         self.change(self.site.files | {old: None} | {new: self.site.files[old]})
 
+    @rule(some=st.lists(changes, min_size=1, max_size=5))
+    def send_changes(self, some):
+        self.site.project.feed(*some)
+
+    @rule(some=st.lists(changes, min_size=1, max_size=3), step=st.integers(10, 40))
+    def send_changes_and_crash(self, some, step):
+        self.site.sync()
+        self.site.project.feed(*some)
+        self.site.crash(step)
+
     @rule(pipeline=st.sampled_from(PIPELINES))
     def change_pipeline(self, pipeline):
         self.site.pipeline = pipeline
@@ -177,7 +213,7 @@ class Histories(RuleBasedStateMachine):
     def change_sources(self, order):
         self.site.order = order
 
-    @rule(step=st.integers(0, 30), allow=st.booleans())
+    @rule(step=st.integers(0, 50), allow=st.booleans())
     def crash(self, step, allow):
         self.site.crash(step, allow_mass_delete=allow)
 
@@ -185,7 +221,7 @@ class Histories(RuleBasedStateMachine):
         name=text_files | tables,
         text=texts,
         content=rows,
-        step=st.integers(2, 14),
+        step=st.integers(2, 24),
         gone=st.booleans(),
     )
     def edit_crash_and_revert(self, name, text, content, step, gone):
@@ -255,8 +291,12 @@ def test_a_crash_at_every_step_is_made_good(tmp_path, then):
             (tmp_path / str(step)).mkdir()
             site = Site(tmp_path / str(step))
             site.put(BEFORE)
+            site.project.feed(("add", "s1", {"text": "ant bee"}), ("add", "s2", {"text": "cow"}))
             site.sync()
             site.put(AFTER)
+            site.project.feed(
+                ("delete", "s1"), ("update", "s2", {"acl": "hr"}), ("add", "s1", {"text": "ant"})
+            )
             if not site.crash(step, allow_mass_delete=True):
                 break
             site.put(then)

@@ -2,7 +2,7 @@
 
 import click
 
-from docweir.cli import authoring, running, searching, trying
+from docweir.cli import authoring, mending, running, searching, seeing, testing, trying
 from docweir.cli.common import prepare_streams
 
 
@@ -27,9 +27,15 @@ for _command in (
     authoring.check,
     authoring.explain,
     authoring.schema,
+    mending.audit,
+    mending.plan,
+    mending.retry,
     running.run,
     searching.search,
     searching.export,
+    seeing.status,
+    seeing.why,
+    testing.test,
     trying.try_,
 ):
     docweir.add_command(_command)

@@ -11,9 +11,11 @@ from typing import Any
 
 import click
 
-from docweir.core.errors import ConfigError, DocweirError, describe
+from docweir.core.errors import ConfigError, DocumentError, DocweirError, describe
+from docweir.core.secrets import masked
 
 FAILED, WRONG_CALL, PARTIAL = 1, 2, 3
+_MOST_SHOWN = 100
 
 # A document's name or text must not be able to steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -39,6 +41,18 @@ def say_json(value: Any, *, err: bool = False) -> None:
     click.echo(to_json(value), err=err)
 
 
+def brief(value: Any) -> str:
+    from docweir.core.values import to_json
+
+    try:
+        text = to_json(value).decode()
+    except DocumentError:
+        text = repr(value)
+    return (
+        text if len(text) <= _MOST_SHOWN else f"{text[:_MOST_SHOWN]}... ({len(text):,} characters)"
+    )
+
+
 def count_of(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
@@ -48,7 +62,7 @@ class _StderrHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        sys.stderr.write(f"{level}{harmless(self.format(record))}\n")
+        sys.stderr.write(f"{level}{harmless(masked(self.format(record)))}\n")
 
 
 def _set_up_logging(verbose: bool) -> None:
@@ -58,7 +72,7 @@ def _set_up_logging(verbose: bool) -> None:
     logging.getLogger("docweir").setLevel(logging.DEBUG if verbose else logging.INFO)
 
 
-def command(name: str, **settings: Any) -> Callable[[Callable[..., int | None]], click.Command]:
+def command(name: str, cls: type[click.Command] = click.Command) -> Callable[[Callable[..., int | None]], click.Command]:
     """A command that is given `config` and `as_json`, and returns its exit code."""
 
     def decorate(action: Callable[..., int | None]) -> click.Command:
@@ -74,7 +88,7 @@ def command(name: str, **settings: Any) -> Callable[[Callable[..., int | None]],
                 code = _report(error, given["as_json"])
             sys.exit(code or 0)
 
-        made: click.Command = click.command(name, context_settings=settings)(guarded)
+        made: click.Command = click.command(name, cls)(guarded)
         made.params += [
             click.Option(
                 ["-c", "--config"],

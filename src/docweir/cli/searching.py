@@ -1,5 +1,7 @@
 """The commands `search` and `export`."""
 
+import os
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +13,8 @@ from docweir.cli.common import command, harmless, say, say_json
 if TYPE_CHECKING:
     from docweir.project.searching import Hit
 
+_TAKE_A_VALUE = ("-c", "--config", "--limit", "--filter")
+
 
 def _split_filters(
     _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
@@ -20,7 +24,19 @@ def _split_filters(
     return [(name, value) for name, _, value in (text.partition("=") for text in given)]
 
 
-@command("search", ignore_unknown_options=True)
+class _TakesAnyText(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Keep `-cost` from being read as `-c ost`. A mistyped `--option` is still an error."""
+        flags = {flag for option in self.get_params(ctx) for flag in option.opts}
+        typed = []
+        for before, arg in zip(["", *args], args, strict=False):
+            is_option = arg in flags or re.fullmatch(r"--([a-z][\w-]*(=.*)?)?", arg, re.DOTALL)
+            is_word = arg.startswith("-") and not is_option and before not in _TAKE_A_VALUE
+            typed.append(f" {arg}" if is_word else arg)
+        return super().parse_args(ctx, typed)
+
+
+@command("search", _TakesAnyText)
 @click.argument("words", metavar="QUERY", nargs=-1)
 @click.option("--limit", type=click.IntRange(1), default=10, help="The most hits. Default: 10.")
 @click.option(
@@ -46,13 +62,11 @@ def search(
     """
     from docweir.project import searching
 
-    # A mistyped option would otherwise be searched for, unless it comes after `--`.
-    for word in words if "--" not in sys.argv else ():
-        if word.startswith("--") and word[2:3].isalpha() and " " not in word:
-            raise click.UsageError(f"No such option: {word}. To search for it, put -- before it.")
     if not (words or filters):
         raise click.UsageError("Give a query, or a --filter.")
-    query = " ".join(words)
+    query = " ".join(word.strip() for word in words)
+    if sys.getfilesystemencoding() == "ascii":
+        query = os.fsencode(query).decode(errors="replace")
     hits = searching.search(config, query, limit=limit, filters=filters, per_record=not all_chunks)
     if as_json:
         say_json({"query": query, "hits": hits})

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from docweir.cli.common import PARTIAL, command, say, say_json
+from docweir.cli.common import PARTIAL, brief, command, say, say_json
 from docweir.core.errors import DocumentError
 
 if TYPE_CHECKING:
     from docweir.project.trying import TraceEvent
 
-_MOST_SHOWN = 100
 
 
 @command("try")
@@ -60,19 +59,7 @@ def _show_event(event: "TraceEvent") -> None:
     unchanged = event.event == "ran" and not (event.set or event.unset)
     what = "no change" if unchanged else "changed" if event.event == "ran" else event.event
     lines = [": ".join(filter(None, (f"[{event.id}] {event.stage}".strip(), what, event.reason)))]
-    lines += [f"    + {name} = {_brief(value)}" for name, value in event.set.items()]
+    lines += [f"    + {name} = {brief(value)}" for name, value in event.set.items()]
     lines += [f"    - {name}" for name in event.unset]
     lines += [f"    note: {note}" for note in event.notes]
     say("\n".join(lines), err=True)
-
-
-def _brief(value: Any) -> str:
-    from docweir.core.values import to_json
-
-    try:
-        text = to_json(value).decode()
-    except DocumentError:
-        text = repr(value)
-    return (
-        text if len(text) <= _MOST_SHOWN else f"{text[:_MOST_SHOWN]}... ({len(text):,} characters)"
-    )

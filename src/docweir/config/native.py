@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, cast
 
+from docweir.config.cases import Case, read_cases, refuse_unknown_sources
 from docweir.config.reading import ConfigFile
 from docweir.config.sections import BrakeSection, LimitsSection, MemoSection, Top, WatchSection
 from docweir.core import registry
@@ -65,6 +66,22 @@ class Config:
         self._raise_any(problems, ("sources",), ("pipeline",), ("pipelines",))
         return sources
 
+    def tests(self) -> tuple[list[Case], list[SourceSettings]]:
+        """The tests, and the sources if any test needs one."""
+        problems = Problems()
+        problems.refuse_unknown(self._data, declared_options(Top), "key")
+        cases = read_cases(self._file, problems)
+        if not self._data.get("tests"):
+            example = "`- {name: a title, file: a.pdf, expect: {documents: [{title: Leave}]}}`"
+            problems.add(f"there are no tests. Add `tests:` and below it {example}.", "tests")
+        for case in cases:
+            if case.file and not case.file.is_file():
+                problems.add(f"there is no file {case.file}.", *case.path, "file")
+        sources = self.sources() if any(case.needs_sources for case in cases) else []
+        refuse_unknown_sources(cases, [source.name for source in sources], problems)
+        self._raise_any(problems, ("tests",))
+        return cases, sources
+
     def settings(self) -> Settings:
         problems = Problems()
         problems.refuse_unknown(self._data, declared_options(Top), "key")
@@ -75,7 +92,12 @@ class Config:
         watch = self._section(WatchSection, self._data.get("watch"), problems, "watch")
         if "/" in (top["job"] or ""):
             problems.add("'job' should have no slash, which parts it from a source's name.", "job")
+        faults_before = len(problems.found)
         sources = self._sources(problems)
+        names = [source.name for source in sources]
+        are_all_named = len(problems.found) == faults_before
+        cases = read_cases(self._file, problems)
+        refuse_unknown_sources(cases if are_all_named else [], names, problems)
         self._tree(self._data.get("pipeline"), ("pipeline",), problems)
         for name, entries in self._named_pipelines().items():
             self._tree(entries, ("pipelines", name), problems)

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from docweir.core import secrets
 from docweir.core.charset import decode
 from docweir.core.errors import ConfigError, KeyPath, Problem, Problems
 
@@ -85,6 +86,8 @@ class ConfigFile:
         text = lines[line - 1] if line else ""
         if "\t" in text:
             hint = "Indent with spaces, not tabs."
+        elif "\xa0" in "".join(lines[max(line - 2, 0) : line]):
+            hint = "There is a no-break space here. Type an ordinary one."
         elif "flow" in said and "${" in text:
             hint = 'Inside [ ] or { }, put a variable in quotes: "${NAME}".'
         elif "escape" in said:
@@ -150,6 +153,8 @@ class ConfigFile:
 
     def _variable(self, found: re.Match[str], path: KeyPath) -> str:
         name, default = found.groups()
+        if name and secrets.sounds_secret(name):
+            secrets.remember(os.environ.get(name))
         if found[0] == "$${":
             return "${"
         if name is None:

@@ -57,6 +57,8 @@ def pages(name: str | None = None) -> list[Page]:
         return [_page(name, registry.load_class(name))]
     named = [entry for classes in registry.catalogue().values() for entry in classes.items()]
     found = [_page(known, cls) for known, cls in named if name in (None, known)]
+    if name in ("if", "if_not", "then", "else", "when", "recurse", "on_error", "error_field"):
+        raise ConfigError(f"'{name}' is no component. The manual's page on pipelines describes it.")
     if not found:
         raise ConfigError(unknown("component", name, {known for known, _ in named}))
     return found

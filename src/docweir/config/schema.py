@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from docweir.config.cases import CaseKeys, Expectation
 from docweir.config.sections import SECTIONS, Top
 from docweir.core import registry
 from docweir.core.comparisons import ORDERINGS
@@ -63,11 +64,16 @@ def config_schema() -> Schema:
         _map(guard | {"recurse": {"anyOf": [stages, recursion]}}, "recurse"),
     ]
     defs["condition"] = _condition()
+    case = options_schema(CaseKeys, defs)
+    expectation = options_schema(Expectation, defs) | {"minProperties": 1}
+    case["properties"]["expect"] = _described(expectation, case["properties"]["expect"])
+    case["required"].append("expect")
     for name, shape in {
         "sources": _list_of("source") | {"type": "array", "minItems": 1},
         "pipeline": stages,
         "pipelines": {"type": "object", "additionalProperties": stages},
         "sink": _ref("sink"),
+        "tests": {"type": ["array", "null"], "items": case},
     }.items():
         schema["properties"][name] = _described(shape, schema["properties"][name])
     return schema | {

@@ -2,6 +2,7 @@
 
 BUILT_IN: dict[str, dict[str, str]] = {
     "source": {
+        "changes": "docweir.sources.changes:Changes",
         "files": "docweir.sources.files:Files",
     },
     "handler": {
@@ -30,6 +31,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
         "rename": "docweir.stages.fields:Rename",
         "set": "docweir.stages.fields:Set",
         "skip": "docweir.stages.flow:Skip",
+        "tombstone": "docweir.stages.flow:Tombstone",
         "unset": "docweir.stages.fields:Unset",
     },
     "sink": {

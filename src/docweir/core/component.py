@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic_core import core_schema
 
+from docweir.core import secrets
 from docweir.core.errors import ConfigError, DocweirError, describe
 from docweir.core.options import declared_options, validate_options
 
@@ -64,9 +65,12 @@ class _Log(logging.LoggerAdapter[logging.Logger]):
         self._label, self._activity = label, activity
 
     def log(self, level: int, msg: object, *args: object, **kwargs: Any) -> None:
+        if not self.isEnabledFor(level):
+            return
         doc = self._activity.document
         prefix = f"{self._label}: " if doc is None else f"{doc.id}: {self._label}: "
-        super().log(level, f"{prefix.replace('%', '%%') if args else prefix}{msg}", *args, **kwargs)
+        text = logging.LogRecord("", level, "", 0, msg, args, None).getMessage()
+        super().log(level, prefix + secrets.masked(text), **kwargs)
 
     def process(self, msg: Any, kwargs: MutableMapping[str, Any]) -> tuple[Any, Any]:
         return msg, kwargs
@@ -81,8 +85,12 @@ class Component:
     _examples: ClassVar[tuple[Example, ...]] = ()
 
     def __init__(self, **options: Any) -> None:
+        declared = declared_options(type(self))
         for name, value in validate_options(type(self), options).items():
             setattr(self, name, value)
+            if declared[name].secret or secrets.sounds_secret(name):
+                secrets.remember(value)
+        self._given = frozenset(options)
         self._label = type(self).__name__
         self._context: Context | None = None
         self.check()
@@ -153,13 +161,17 @@ def start_on(stack: ExitStack, component: Component, context: Context) -> None:
     """Start a component and those it uses. They stop when `stack` closes."""
     bind(component, context)
     for member in with_nested(component):
-        _call(member, "start")
-        stack.callback(_call, member, "stop")
+        start_alone(stack, member)
+
+
+def start_alone(stack: ExitStack, component: Component) -> None:
+    _call(component, "start")
+    stack.callback(_call, component, "stop")
 
 
 def _call(component: Component, step: str) -> None:
     try:
         getattr(component, step)()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         what = f"the {component._kind} '{component._label}'"
         raise DocweirError(f"{what} could not {step}: {describe(error)}") from error

@@ -131,7 +131,12 @@ class Document:
         return twin
 
     def to_dict(self) -> dict[str, Any]:
-        """The id, the fields and any attached `children`, in one flat dict."""
+        """The id, the fields and any attached `children`, in one flat dict.
+
+        A delete is its id and `"action": "delete"` alone.
+        """
+        if self.action == "delete":
+            return {"id": self.id, "action": "delete"}
         flat = {"id": self.id, **self.fields}
         if flat["id"] is not self.id:
             claim_name(flat, "id", self.id)
@@ -153,3 +158,11 @@ def claim_name(fields: dict[str, Any], name: str, value: Any) -> None:
     if name in fields and as_text(fields[name]) != as_text(value):
         claim_name(fields, f"source_{name}", fields[name])
     fields[name] = value
+
+
+def set_parent(fields: dict[str, Any], parent_id: str) -> None:
+    """A `parent_id` that names a further ancestor is replaced. Any other is the user's own."""
+    if parent_id.startswith((f"{fields.get('parent_id')}#", f"{fields.get('parent_id')}!")):
+        fields["parent_id"] = parent_id
+    else:
+        claim_name(fields, "parent_id", parent_id)

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from docweir.core.secrets import masked
+
 KeyPath = tuple[str | int, ...]
 
 
@@ -105,7 +107,7 @@ def describe(error: BaseException) -> str:
         cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     else:
         cause = f"{type(error).__name__}: {error}".removesuffix(": ") + _user_line(error)
-    return cause.encode(errors="backslashreplace").decode()
+    return masked(cause).encode(errors="backslashreplace").decode()
 
 
 USER_MODULE_PREFIX = "_docweir_user_"

@@ -39,7 +39,7 @@ class Source(Component):
     """Lists items, and reads each into records.
 
     The coordinator calls `before_run`, `items`, `after_run` and `close`. Each worker makes a
-    source of its own, and calls `start`, `read` and `stop`.
+    source of its own, and calls `read`. Each of these instances is started and stopped.
     """
 
     _kind = "source"
@@ -76,6 +76,10 @@ class Source(Component):
 
     def close(self) -> None:
         """Called last, whatever happened."""
+
+    def _groups(self) -> list[str]:
+        """The groups that its items can have, where their ids start with them. For an audit."""
+        return []
 
     def _watched_paths(self) -> list[Path]:
         """The local files and folders whose events show every change. With none, it is polled."""

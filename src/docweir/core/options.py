@@ -6,12 +6,13 @@ import typing
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import MISSING, Field, dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
 import pydantic
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from docweir.core.errors import ConfigError, KeyPath, Problem, unknown
@@ -82,12 +83,30 @@ def _declared_options(cls: type) -> dict[str, Option]:
         if name.startswith("_") or ClassVar in (annotation, typing.get_origin(annotation)):
             continue
         value = getattr(cls, name, REQUIRED)
-        declared = value if isinstance(value, Option) else Option(value)
+        declared = _as_option(value)
         if pydantic.SecretStr in (annotation, *typing.get_args(annotation)):
             declared = replace(declared, secret=True, fingerprint=False)
         options[name] = replace(declared, annotation=annotation)
     inherited = {name for base in cls.__bases__ for name in declared_options(base)}
     return dict(sorted(options.items(), key=lambda entry: entry[0] in inherited))
+
+
+def _as_option(value: Any) -> Option:
+    """Those who know pydantic or dataclasses may declare a default in their way."""
+    if isinstance(value, FieldInfo):
+        default = REQUIRED if value.is_required() else value.get_default(call_default_factory=True)
+        bounds = filter(None, map(_bound_of, value.metadata))
+        return Option(default, value.description or "", bounds=dict(bounds))
+    if isinstance(value, Field):
+        if value.default_factory is not MISSING:
+            return Option(value.default_factory())
+        return Option(REQUIRED if value.default is MISSING else value.default)
+    return value if isinstance(value, Option) else Option(value)
+
+
+def _bound_of(bound: Any) -> tuple[str, Any] | None:
+    names = ("ge", "gt", "le", "lt", "min_length", "max_length", "pattern")
+    return next(((name, getattr(bound, name)) for name in names if hasattr(bound, name)), None)
 
 
 @cache
@@ -119,7 +138,7 @@ def validate_options(cls: type, given: Mapping[str, Any]) -> dict[str, Any]:
     try:
         model = options_model(cls).model_validate(given)
     except pydantic.ValidationError as error:
-        raise ConfigError(_problems(error.errors(), given, list(names))) from None
+        raise ConfigError(_problems(error.errors(), given, cls)) from None
     return {name: _anchored(getattr(model, f"option_{name}")) for name in names}
 
 
@@ -133,7 +152,7 @@ def _anchored(value: Any) -> Any:
     return value
 
 
-def _problems(errors: list[ErrorDetails], given: Any, names: list[str]) -> list[Problem]:
+def _problems(errors: list[ErrorDetails], given: Any, cls: type) -> list[Problem]:
     problems: list[Problem] = []
     expected: dict[KeyPath, list[str]] = {}
     for error in errors:
@@ -143,8 +162,7 @@ def _problems(errors: list[ErrorDetails], given: Any, names: list[str]) -> list[
         if isinstance(cause, ConfigError):
             problems += [replace(p, path=(*path, *p.path)) for p in cause.problems]
         elif error["type"] == "extra_forbidden":
-            top = len(path) == 1
-            message = unknown("option", name, names) if top else f"unknown key '{name}'."
+            message = _unknown_option(cls, name) if len(path) == 1 else f"unknown key '{name}'."
             problems.append(Problem(message, path))
         elif error["type"] == "missing":
             problems.append(Problem(f"the option '{name}' is required.", path))
@@ -156,6 +174,14 @@ def _problems(errors: list[ErrorDetails], given: Any, names: list[str]) -> list[
             label = next((step for step in reversed(path) if isinstance(step, str)), "the value")
             problems.append(Problem(f"'{label}' {', or '.join(dict.fromkeys(wishes))}.", path))
     return problems
+
+
+def _unknown_option(cls: type, name: object) -> str:
+    if isinstance(default := vars(cls).get(str(name)), str | int | float | list | dict):
+        return (
+            f"'{name}' is no option until it has a type: `{name}: {type(default).__name__} = ...`."
+        )
+    return unknown("option", name, declared_options(cls))
 
 
 _PLAIN_WORDS = {

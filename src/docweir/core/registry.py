@@ -1,5 +1,6 @@
 """Finding a component by the name that a config gives it."""
 
+import inspect
 import os
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any
@@ -37,6 +38,16 @@ def find(kind: str, name: str) -> type[Component]:
     for choices in _NEEDED_METHODS[kind]:
         if all(getattr(cls, method) is getattr(base, method) for method in choices):
             raise ConfigError(f"'{name}' needs a method `{choices[0]}`.")
+    if "__dataclass_fields__" in vars(cls):
+        raise ConfigError(
+            f"take @dataclass off '{name}': its annotated attributes are options already."
+        )
+    for method in dir(base):
+        found = getattr(cls, method, None)
+        if inspect.iscoroutinefunction(found) or inspect.isasyncgenfunction(found):
+            raise ConfigError(
+                f"`{method}` of '{name}' cannot be async. Call asyncio.run() within it."
+            )
     refuse_reserved_options(cls, base)
     return cls
 
@@ -102,7 +113,8 @@ def build(kind: str, name: str, options: Any = None) -> Component:
         raise
     except Exception as error:
         raise ConfigError(f"'{name}' cannot be set up: {describe(error)}") from error
-    if not hasattr(component, "_label"):
+    # An option that does not reach the base class would be ignored, or missed by the fingerprint.
+    if not hasattr(component, "_given") or not component._given.issuperset(map(str, options or ())):
         raise ConfigError(f"the `__init__` of '{name}' should call super().__init__(**options).")
     component._label = name.rpartition(":")[2]
     return component

@@ -2,13 +2,18 @@
 
 import hashlib
 import importlib
+import importlib.util
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 
 from docweir.core.errors import USER_MODULE_PREFIX, ConfigError, describe
+
+_folders: list[str] = []
+_helpers: dict[str, tuple[Path, bytes]] = {}
 
 
 def load_file(path: Path) -> ModuleType:
@@ -17,14 +22,19 @@ def load_file(path: Path) -> ModuleType:
         code = path.read_bytes()
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}.") from error
-    name = USER_MODULE_PREFIX + hashlib.sha256(bytes(path) + code).hexdigest()[:16]
+    files: list[Path] = []
+    _gather(path, path.parent, files)
+    contents = b"".join(file.read_bytes() for file in files[1:])
+    name = USER_MODULE_PREFIX + hashlib.sha256(bytes(path) + code + contents).hexdigest()[:16]
     if name in sys.modules:
         return sys.modules[name]
     _make_importable(path.parent)
+    for helper in files[1:]:
+        if helper.is_relative_to(path.parent):
+            _forget(helper, path.parent)
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
     try:
-        # Not importlib: cached bytecode misses a same-size edit made within one second.
         exec(compile(code, path, "exec", dont_inherit=True), module.__dict__)
     except (Exception, SystemExit) as error:
         del sys.modules[name]
@@ -36,6 +46,10 @@ def load_module(name: str, folder: Path) -> ModuleType:
     """Import an installed module, or one that lies in `folder`."""
     if not name.startswith("docweir."):
         _make_importable(folder)
+        files: list[Path] = []
+        _gather(folder.joinpath(*name.split(".")).with_suffix(".py"), folder, files)
+        for file in files:
+            _drop_bytecode(file)
     try:
         return importlib.import_module(name)
     except (Exception, SystemExit) as error:
@@ -43,10 +57,37 @@ def load_module(name: str, folder: Path) -> ModuleType:
 
 
 def _make_importable(folder: Path) -> None:
-    # Last, so that a user's `csv.py` does not hide the standard one.
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+    """Ahead of other users' folders, but behind the rest: a `csv.py` must not hide the real one."""
+    if str(folder) in _folders or str(folder) not in sys.path:
+        _folders[:] = [str(folder), *(other for other in _folders if other != str(folder))]
+        sys.path[:] = [entry for entry in sys.path if entry not in _folders] + _folders
     importlib.invalidate_caches()
+
+
+def search_path() -> list[str]:
+    """For a worker, which adds the users' folders by itself."""
+    return [str(entry) for entry in sys.path if entry not in _folders]
+
+
+def _forget(helper: Path, folder: Path) -> None:
+    """Have a module imported afresh if it has changed, or if another folder's has its name."""
+    name = ".".join(helper.relative_to(folder).with_suffix("").parts).removesuffix(".__init__")
+    version = (helper, helper.read_bytes())
+    if _helpers.setdefault(name, version) != version:
+        _helpers[name] = version
+        loaded = Path(getattr(sys.modules.get(name), "__file__", None) or "")
+        if (
+            any(loaded.is_relative_to(known) for known in _folders)
+            and "site-packages" not in loaded.parts
+        ):
+            del sys.modules[name]
+    _drop_bytecode(helper)
+
+
+def _drop_bytecode(file: Path) -> None:
+    # It is told by size and second, so it would miss an edit that the fingerprint has seen.
+    with suppress(OSError):
+        Path(importlib.util.cache_from_source(str(file))).unlink()
 
 
 def code_files(cls: type) -> list[Path]:

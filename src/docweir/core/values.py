@@ -87,6 +87,11 @@ def to_json(value: Any) -> bytes:
         raise DocumentError(f"{_culprit(value)}{error}") from error
 
 
+def as_json_values(value: Any) -> Any:
+    """The value as a reader of its JSON gets it."""
+    return msgspec.json.decode(to_json(value))
+
+
 def _culprit(value: Any) -> str:
     for name, inner in value.items() if isinstance(value, dict) else ():
         try:

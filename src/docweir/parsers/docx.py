@@ -11,6 +11,8 @@ from docweir.parsers.ooxml.prose import Prose
 class DocxParser(Parser):
     """Read a Word document with its headers, notes, comments, text boxes and embedded files."""
 
+    memoize = True
+
     _examples = (Example(config="docx"),)
 
     def parse(self, doc: Document) -> Parsed:

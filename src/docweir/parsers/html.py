@@ -41,6 +41,8 @@ _GAP_AROUND = {
 class HtmlParser(Parser):
     """Read the text that a web page shows, without its scripts and styles."""
 
+    memoize = True
+
     _examples = (Example(config="html"),)
 
     def parse(self, doc: Document) -> Parsed:

@@ -8,6 +8,8 @@ from docweir.core.kinds import Parsed, Parser
 class PdfParser(Parser):
     """Read a PDF's pages, comments, form values, bookmarks and attachments."""
 
+    memoize = True
+
     _examples = (Example(config="pdf"),)
 
     def parse(self, doc: Document) -> Parsed:

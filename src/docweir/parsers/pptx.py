@@ -11,6 +11,8 @@ from docweir.parsers.ooxml.prose import Prose
 class PptxParser(Parser):
     """Read a presentation's slides with their notes, comments, charts and embedded files."""
 
+    memoize = True
+
     _examples = (Example(config="pptx"),)
 
     def parse(self, doc: Document) -> Parsed:

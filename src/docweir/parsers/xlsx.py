@@ -22,6 +22,8 @@ _HEADER_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|P[+-]\d+|.)')
 class XlsxParser(Parser):
     """Read a workbook's cells as displayed, with sheet names, comments, charts and text boxes."""
 
+    memoize = True
+
     _examples = (Example(config="xlsx"),)
 
     def parse(self, doc: Document) -> Parsed:

@@ -25,6 +25,8 @@ _DECLARED_CHARSET = re.compile(rb"""\s*<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w
 class XmlParser(Parser):
     """Read the text of an XML file without its tags, a paragraph for each element that has any."""
 
+    memoize = True
+
     _examples = (Example(config="xml"),)
 
     def parse(self, doc: Document) -> Parsed:

@@ -7,6 +7,8 @@ Chaining them makes children lazy and keeps the order, through branches and batc
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from time import perf_counter
 from typing import Literal
 
 from docweir.core import sniff
@@ -15,6 +17,7 @@ from docweir.core.document import Document
 from docweir.core.errors import DocumentError, TransientError, describe
 from docweir.core.kinds import Stage
 from docweir.core.values import copy_value
+from docweir.pipeline.memoized import Memoized
 from docweir.pipeline.passage import END, FAMILY, STEP, Lookout, Passage
 
 log = logging.getLogger("docweir")
@@ -131,50 +134,67 @@ class StageStep(Step):
     stage: Stage
     on_error: OnError = "fail"
     error_field: str = "error"
+    inherit: tuple[str, ...] = ()
     restart: Restart | None = None
     """The end of the nearest `recurse` around this stage."""
+    seconds: float = 0.0
+    documents: int = 0
+
+    @cached_property
+    def _callee(self) -> Stage | Memoized:
+        return Memoized(self.stage) if self.stage.memoize else self.stage
 
     def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
-        index, name, process = self.index, self.name, self.stage.process
+        index, name, process = self.index, self.name, self._callee.process
         activity, whereabouts, tracer = lookout.activity, lookout.whereabouts, lookout.tracer
         for passage in passages:
             if passage.next_step <= index and not passage.family.held_back:
                 doc = activity.document = passage.doc
                 whereabouts[FAMILY], whereabouts[STEP] = passage.family.number, index
+                began = perf_counter()
                 try:
-                    children = process(doc)
+                    children: object = process(doc)
                 except _STAGE_FAULTS as error:
+                    children = None
                     self._handle(error, passage)
-                else:
-                    # Returning the document itself is a habit from other tools, and harmless.
-                    if children is not None and children is not doc:  # type: ignore[comparison-overlap]
-                        yield from self._emit(children, passage, lookout)
+                self.seconds += perf_counter() - began
+                self.documents += 1
+                # Returning the document itself is a habit from other tools, and harmless.
+                if children is not None and children is not doc:
+                    yield from self._emit(children, passage, lookout)
                 if doc._fate or doc._notes:
                     passage.obey(name)
                 if tracer:
                     tracer(passage, name, "ran")
             yield passage
 
-    def _emit(
-        self, children: Iterable[Document], parent: Passage, lookout: Lookout
-    ) -> Iterator[Passage]:
+    def _emit(self, children: object, parent: Passage, lookout: Lookout) -> Iterator[Passage]:
         family, whereabouts = parent.family, lookout.whereabouts
+        began = perf_counter()
         try:
-            if not isinstance(children, Iterable):
+            if not isinstance(children, Iterable) or isinstance(children, dict | str):
                 raise DocumentError("`process` should change the document in place, or yield")
             for child in children:
                 if not isinstance(child, Document):
                     raise DocumentError(f"the stage gave a {type(child).__name__}, not a Document")
                 if child is not parent.doc:
+                    self.seconds += perf_counter() - began
                     yield self._born(child, parent, lookout)
+                    began = perf_counter()
                 if family.held_back:
                     return
                 lookout.activity.document = parent.doc
                 whereabouts[FAMILY], whereabouts[STEP] = family.number, self.index
         except _STAGE_FAULTS as error:
             self._handle(error, parent)
+        self.seconds += perf_counter() - began
 
     def _born(self, child: Document, parent: Passage, lookout: Lookout) -> Passage:
+        for name in self.inherit:
+            if name in parent.doc.fields:
+                child.fields[name] = copy_value(parent.doc.fields[name])
+            else:
+                child.fields.pop(name, None)
         passage = Passage(child, parent.family, parent)
         if self.restart:
             passage.restarts, passage.next_step = True, self.restart.index
@@ -226,7 +246,10 @@ class BatchStep(StageStep):
     def _process(self, batch: list[Passage], lookout: Lookout) -> None:
         batch = [passage for passage in batch if not passage.family.held_back]
         if batch:
+            began = perf_counter()
             self._attempt(batch, lookout)
+            self.seconds += perf_counter() - began
+            self.documents += len(batch)
         for passage in batch:
             passage.obey(self.name)
             if lookout.tracer:
@@ -242,7 +265,7 @@ class BatchStep(StageStep):
             [] if alone else [(d.id, copy_value(d.fields), d.blob, d.children[:]) for d in docs]
         )
         try:
-            if self.stage.process_batch(docs[:]) not in (None, docs):  # type: ignore[func-returns-value]
+            if self._callee.process_batch(docs[:]) not in (None, docs):
                 raise DocumentError("`process_batch` should change the documents in place")
         except _STAGE_FAULTS as error:
             if alone or isinstance(error, TransientError):

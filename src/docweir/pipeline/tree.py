@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, cast, get_args
 
 from docweir.core import registry
 from docweir.core.component import Context, start_on
 from docweir.core.conditions import Condition, compile_condition, negated
-from docweir.core.errors import KeyPath, Problems, unknown
+from docweir.core.errors import ConfigError, KeyPath, Problems, unknown
 from docweir.core.kinds import Stage
 from docweir.pipeline.passage import Lookout, Passage, Tracer
 from docweir.pipeline.steps import (
@@ -51,9 +52,17 @@ class StageTree:
         return max((s.batch_size for s in self.steps if isinstance(s, BatchStep)), default=1)
 
     def start(self, stack: ExitStack, context: Context) -> None:
+        context = replace(context, _inherit=self.inherit)
         for step in self.steps:
             if isinstance(step, StageStep):
                 start_on(stack, step.stage, context)
+
+    def take_costs(self) -> Iterator[tuple[str, float, int]]:
+        """Each stage's name, seconds and documents since the last call."""
+        for step in self.steps:
+            if isinstance(step, StageStep):
+                yield step.name, step.seconds, step.documents
+                step.seconds, step.documents = 0.0, 0
 
     def run(self, records: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
         """Every record and descendant, finished, each child ahead of its parent."""
@@ -174,11 +183,15 @@ class _Builder:
         elif "error_field" in keys and on_error != "continue":
             self.problems.add("'error_field' needs `on_error: continue`.", *path, "error_field")
         with self.problems.under(*path):
+            if isinstance(entry, type):
+                raise ConfigError(f"give a stage, not its class: {entry.__name__}().")
             stage = entry if isinstance(entry, Stage) else _build_stage(entry)
             name = stage._label = self._name(keys, stage._label, path)
             in_batches = type(stage).process_batch is not Stage.process_batch
             step_type = BatchStep if in_batches else StageStep
-            self.steps.append(step_type(len(self.steps), name, stage, on_error, error_field))
+            self.steps.append(
+                step_type(len(self.steps), name, stage, on_error, error_field, self._inherit)
+            )
             self.outline.append([stage, on_error, error_field])
 
 

@@ -29,7 +29,7 @@ class Pipeline:
     stops them. One pipeline serves one thread at a time."""
 
     def __init__(self, stages: Sequence[Stage | str | Mapping[str, Any]] = ()) -> None:
-        self._tree = StageTree(list(stages))
+        self._tree = StageTree(stages)
         self._folder = Path.cwd()
         self._lookout = Lookout()
         self._started: ExitStack | None = None
@@ -83,7 +83,7 @@ class Pipeline:
         self.__enter__()
         self._lookout.tracer = trace
         family: list[Passage] = []
-        for passage in self._tree.run((Passage(doc, Family()) for doc in docs), self._lookout):
+        for passage in self._tree.run(map(_as_record, docs), self._lookout):
             family.append(passage)
             if trace:
                 trace.forget(passage)
@@ -91,6 +91,14 @@ class Pipeline:
                 if passage.family.held_back:
                     passage.end("failed", *passage.family.held_back)
                     family = [passage]
+                elif passage.doc.action == "delete":
+                    family = [passage]
                 self._lookout.activity.document = None
                 yield family
                 family = []
+
+
+def _as_record(doc: Document) -> Passage:
+    if not isinstance(doc, Document):
+        raise TypeError(f"a pipeline takes a Document, not a {type(doc).__name__}")
+    return Passage(doc, Family())

@@ -9,10 +9,10 @@ from pathlib import Path
 from docweir.config.native import Config
 from docweir.core.errors import ConfigError, unknown
 from docweir.sync.run import sync
-from docweir.sync.settings import Request
+from docweir.sync.settings import Request, Settings
 from docweir.sync.summary import Counts, Progress, Summary
 
-__all__ = ["Counts", "Progress", "Summary", "run", "run_watched"]
+__all__ = ["Counts", "Progress", "Summary", "run", "run_watched", "settings_for"]
 
 
 def run(
@@ -50,6 +50,12 @@ def run_watched(
     allow_mass_delete: bool,
 ) -> Summary:
     """Like `run`, for a caller that shows `progress` and may set `stop`."""
+    request = Request(full, tuple(sources), allow_mass_delete)
+    return sync(settings_for(config, workers, sources), request, progress, stop)
+
+
+def settings_for(config: Path, workers: int | None, sources: Sequence[str]) -> Settings:
+    """The config's settings, with those of the call checked and put in."""
     settings = Config(config).settings()
     names = [source.name for source in settings.sources]
     for name in sources:
@@ -59,4 +65,4 @@ def run_watched(
         if workers < 0:
             raise ConfigError("'workers' should be 0 or more.")
         settings = replace(settings, workers=workers)
-    return sync(settings, Request(full, tuple(sources), allow_mass_delete), progress, stop)
+    return settings

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from docweir.config.native import Config
 from docweir.project.state import Holder, State, look_at
+from docweir.sync.conflicts import conflicts
 from docweir.sync.ledger.claims import Claims
 from docweir.sync.ledger.history import History, PastRun, StandingFailure
 from docweir.sync.ledger.inquiry import Inquiry
@@ -90,7 +91,7 @@ def status(config_file: Path) -> Overview:
             {name: _source_state(state, name) for name in history.source_names()},
             group_by_cause(history.failures()),
             [Cause(stage, why, n, [one]) for stage, why, n, one in history.drops(MOST_LISTED)],
-            _conflicts(state),
+            conflicts(Claims(state.db), Remarks(state.db)),
             _timing(history.runs()),
         )
 
@@ -147,21 +148,6 @@ def _in_general(failure: StandingFailure) -> str:
         if name and ("." in name or "/" in name):
             cause = cause.replace(name, "a/b.c")
     return _PARTICULARS.sub("_", cause)
-
-
-def _conflicts(state: State) -> list[str]:
-    contests = (
-        (doc_id, " and ".join(f"record {n} of {item} ({source})" for source, item, n in origins))
-        for doc_id, origins in Claims(state.db).contests()
-    )
-    conflicts = chain(contests, Remarks(state.db).duplicates())
-    lines = [
-        f"The id '{doc_id}' is claimed by {origins}. The first wins."
-        for doc_id, origins in islice(conflicts, MOST_LISTED)
-    ]
-    if more := sum(1 for _ in conflicts):
-        lines.append(f"{more:,} more ids are claimed more than once.")
-    return lines
 
 
 def _timing(runs: Iterable[PastRun]) -> Timing | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from docweir.core.charset import looks_like_text
 from docweir.core.component import Example
-from docweir.core.document import Document
+from docweir.core.document import Document, set_parent
 from docweir.core.errors import ConfigError, DocumentError
 from docweir.core.kinds import Stage
 from docweir.core.options import option
@@ -20,8 +20,9 @@ class Chunk(Stage):
     Cuts fall between paragraphs, else sentences, else words. They are chosen by the text around
     them, and a chunk's id is made from its text, so an edit changes only the chunks near it.
 
-    A blank text gives no chunks. A document without the text passes unchanged. A parent with
-    attached children always stays to carry them, with its text emptied unless `keep_parent`.
+    A file with a blank text gives nothing. A document without the text passes unchanged, as does
+    a row with a blank text and other fields. A parent with attached children always stays to carry
+    them, with its text emptied unless `keep_parent`.
     """
 
     placement = "after"
@@ -81,10 +82,11 @@ class Chunk(Stage):
 
     def process(self, doc: Document) -> Iterator[Document]:
         text = self._text_of(doc)
-        if text is None:
+        if text is None or (not text.strip() and self._has_other_content(doc)):
             return
         field = self.field or "text"
-        shared: dict[str, Any] = {**doc.fields, field: "", "parent_id": doc.id}
+        shared: dict[str, Any] = {**doc.fields, field: ""}
+        set_parent(shared, doc.id)
         has_mutable = any(isinstance(value, dict | list) for value in shared.values())
         repeats: dict[str, int] = {}
         for position, piece in enumerate(split_text(text, self.size, self.overlap), 1):
@@ -101,6 +103,11 @@ class Chunk(Stage):
             doc[field] = ""
         else:
             doc.replace_by_children()
+
+    def _has_other_content(self, doc: Document) -> bool:
+        """A product without a description is still a product. A file is its text."""
+        bookkeeping = {self.field or "text", "id", "path", "parent_id", *self.context._inherit}
+        return doc.blob is None and not bookkeeping.issuperset(doc.fields)
 
     def _text_of(self, doc: Document) -> str | None:
         value = doc.get(self.field or "text")

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 
 from docweir.core.component import Example
-from docweir.core.document import Document
+from docweir.core.document import Document, set_parent
 from docweir.core.kinds import Stage
 from docweir.core.options import TextList, option
 from docweir.core.values import copy_value, matching_names
@@ -54,6 +54,25 @@ class Drop(Stage):
         return int.from_bytes(hashlib.sha256(seed).digest()[:6]) / (1 << 48) * 100
 
 
+class Tombstone(Stage):
+    """Turn the record into a delete: all that it gave leaves the index, and no brake holds it.
+
+    For a child, only that document is left out.
+    """
+
+    _examples = (
+        Example(
+            "tombstone:\nwhen: {field: deleted, equals: true}",
+            given={"id": "a", "deleted": "true"},
+            gives=[{"id": "a", "action": "delete"}],
+        ),
+    )
+
+    def process(self, doc: Document) -> None:
+        doc.action = "delete"
+        doc.skip()
+
+
 class EmitChildren(Stage):
     """Turn attached children into documents of their own, which go through the remaining stages.
 
@@ -81,7 +100,7 @@ class EmitChildren(Stage):
         for child in children:
             for ours, theirs in names.items():
                 child.fields.setdefault(theirs, copy_value(doc[ours]))
-            child["parent_id"] = doc.id
+            set_parent(child.fields, doc.id)
             yield child
         if children and self.drop_parent:
             doc.replace_by_children()

@@ -15,8 +15,10 @@ from docweir.core.errors import (
     UnsupportedError,
     describe,
 )
-from docweir.core.kinds import Parser, Stage
+from docweir.core.identity import digest, identity
+from docweir.core.kinds import Parsed, Parser, Stage
 from docweir.core.options import option
+from docweir.stages.parse_memo import remembered_parse
 
 MAX_DEPTH = 8
 MAX_ATTACHMENTS = 1000
@@ -114,6 +116,7 @@ class Parse(Stage):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._chosen: dict[str, Parser | None] = {}
+        self._identities: dict[Parser, bytes] = {}
 
     def check(self) -> None:
         for key in self.parsers:
@@ -145,7 +148,7 @@ class Parse(Stage):
             doc.drop(f"unsupported type {content_type}")
             return ()
         try:
-            parsed = parser.parse(doc)
+            parsed = self._parse(parser, doc, blob, content_type)
         except UnsupportedError as error:
             doc.drop(describe(error))
             return ()
@@ -154,7 +157,8 @@ class Parse(Stage):
         except BaseException as panic:  # what a library written in Rust raises
             raise DocumentError(f"the parser crashed: {describe(panic)}") from panic
         for name, value in parsed.fields.items():
-            if fields.get(name) is None:
+            # An inherited field says who may read; that is not for the file itself to say.
+            if fields.get(name) is None and name not in self.context._inherit:
                 fields[name] = value
         if parsed.text and not parsed.text.isspace():
             fields["text"] = parsed.text
@@ -162,6 +166,15 @@ class Parse(Stage):
             fields["text"] = ""
             doc.note("no text layer" if content_type == sniff.PDF else "no text")
         return parsed.attachments
+
+    def _parse(self, parser: Parser, doc: Document, blob: Blob, content_type: str) -> Parsed:
+        memo = self.context._memo
+        if memo is None or not parser.memoize:
+            return parser.parse(doc)
+        if parser not in self._identities:
+            self._identities[parser] = identity(parser)
+        key = digest(self.revision, self._identities[parser], content_type, blob.digest())
+        return remembered_parse(memo, key, parser, doc, self._label)
 
     def _choose(self, content_type: str) -> Parser | None:
         exact = content_type.partition(";")[0].strip().lower()

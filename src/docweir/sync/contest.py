@@ -21,14 +21,30 @@ class Contests:
         self.changed: dict[int, Claim] = {}
 
     def enter(
-        self, output: Output, record: int, rank: Rank, given: KeySet, rewrite: bool
+        self,
+        output: Output,
+        record: int,
+        rank: Rank,
+        mark: bytes | None,
+        given: KeySet,
+        rewrite: bool,
     ) -> Claim | None:
         """Make or renew the record's claim. Returns it if the document has to be written."""
         others = self._claims.get(output.id)
         if others is None:
             key = next(self._new_keys)
             new = Claim(
-                key, record, output.id, output.place, output.hash, LIVE, output.lineage, rank
+                key,
+                record,
+                output.id,
+                output.place,
+                output.hash,
+                LIVE,
+                output.lineage,
+                output.shape,
+                mark,
+                rank,
+                mark,
             )
             self._claims[output.id] = [new]
             self.changed[key] = new
@@ -38,26 +54,31 @@ class Contests:
         here = [claim for claim in others if claim.place == output.place]
         own = next((claim for claim in here if claim.record == record), None)
         if own is None:
+            key = next(self._new_keys)
             own = Claim(
-                next(self._new_keys), record, output.id, output.place, None, DOUBT, None, rank
+                key, record, output.id, output.place, None, SHADOWED, None, None, None, rank
             )
+            self.changed[key] = own
             others.append(own)
         elif own.key in given:
             raise RepeatedIdError
         given.add(own.key)
-        own.rank = rank
 
         rivals = [claim for claim in here if claim is not own and claim.state != STALE]
         wins = all((rank, record) < (rival.rank, rival.record) for rival in rivals)
-        written = own.state == LIVE and own.hash == output.hash
-        state = LIVE if wins else SHADOWED
-        if (own.state, own.hash, own.lineage) != (state, output.hash, output.lineage):
-            own.state, own.hash, own.lineage = state, output.hash, output.lineage
+        in_index = own.state == LIVE and not rewrite
+        written = in_index and own.hash == output.hash
+        own.patchable = in_index and output.others is not None and own.shape == output.shape
+        own.inherited_before = own.inherited if own.state in (LIVE, DOUBT) else None
+        now = (LIVE if wins else SHADOWED, output.hash, output.lineage, output.shape, mark)
+        if (own.state, own.hash, own.lineage, own.shape, own.inherited) != now:
+            own.state, own.hash, own.lineage, own.shape, own.inherited = now
             self.changed[own.key] = own
+        own.rank = rank
         if not wins:
             return None
         for rival in rivals:
             if rival.state != SHADOWED:
                 rival.state = SHADOWED
                 self.changed[rival.key] = rival
-        return own if rewrite or not written else None
+        return None if written else own

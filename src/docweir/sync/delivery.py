@@ -2,15 +2,19 @@
 
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from docweir.core.errors import describe
-from docweir.core.kinds import Entry, Sink
-from docweir.sync.ledger.claims import Leftover
+import msgspec
+
+from docweir.core.errors import DocweirError, describe
+from docweir.core.kinds import Entry
+from docweir.sync.ledger.claims import Claim, Leftover
 from docweir.sync.ledger.ledger import Ledger
 from docweir.sync.ledger.schema import DOUBT, OWED, STALE
-from docweir.sync.sending import is_transient, send
+from docweir.sync.sending import Sender, is_transient
 from docweir.sync.work import ItemWork, RecordWork, SourceWork
-from docweir.workers.messages import Remark
+from docweir.workers.messages import AS_READ, Heritage, Remark
 
 MOST_DOCUMENTS = 4000
 _MOST_BYTES = 8 << 20
@@ -21,35 +25,63 @@ class Delivery:
     """Gathers planned writes into a batch. Rows planned in the ledger are committed only here,
     together with the intent that lists them."""
 
-    def __init__(self, ledger: Ledger, sink: Sink, stop: threading.Event) -> None:
-        self._ledger, self._sink, self._stop = ledger, sink, stop
+    def __init__(self, ledger: Ledger, sender: Sender) -> None:
+        self._ledger, self._sender = ledger, sender
+        self._lock = threading.RLock()
+        self._fault: BaseException | None = None
         # By document, so that a better claim replaces a worse one that has not yet been sent.
-        self._writes: dict[tuple[str, str], tuple[Entry, int, RecordWork]] = {}
+        self._writes: dict[tuple[str, str], tuple[Entry, Claim, RecordWork]] = {}
         self._records: dict[int, RecordWork] = {}
         self._items: list[ItemWork] = []
+        self._with_stale: dict[int, SourceWork] = {}
+        self._afterwards: list[Callable[[], None]] = []
         self._bytes = 0
         self._flushed = time.monotonic()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Sources take turns at the ledger and the sink. A fault within a turn may leave rows half
+        planned, so from then on nobody gets one, and nothing more is committed."""
+        with self._lock:
+            if self._fault:
+                raise DocweirError(describe(self._fault))
+            try:
+                yield
+            except BaseException as error:
+                self._fault = error
+                raise
 
     def touch(self, record: RecordWork) -> None:
         self._records[record.key] = record
 
-    def write(self, entry: Entry, claim: int, record: RecordWork) -> None:
+    def write(self, entry: Entry, claim: Claim, record: RecordWork) -> None:
         self._writes[entry.id, entry.place] = (entry, claim, record)
         self._bytes += len(entry.data)
 
     def finish(self, item: ItemWork) -> None:
         """Store the item's version once all that it has given is confirmed."""
-        self._items.append(item)
+        if item.on_done:
+            self.then(item.on_done)
+        else:
+            self._items.append(item)
+
+    def delete_soon(self, source: SourceWork) -> None:
+        """Send the source's due deletes with this batch."""
+        self._with_stale[source.key] = source
+
+    def then(self, call: Callable[[], None]) -> None:
+        """Call this once the sink has answered for the batch, deletes included."""
+        self._afterwards.append(call)
 
     def flush_if_full(self) -> None:
-        most = max(len(self._writes), len(self._records), len(self._items))
+        most = max(len(self._writes), len(self._records), len(self._items), len(self._afterwards))
         if most >= MOST_DOCUMENTS or self._bytes >= _MOST_BYTES:
             self.flush()
 
-    def flush_if_old(self) -> None:
-        if not (self._records or self._items):
+    def flush_if_old(self, *, awaited: bool) -> None:
+        if not (self._records or self._items or self._afterwards):
             self._flushed = time.monotonic()
-        elif time.monotonic() - self._flushed >= _LONGEST_WAIT:
+        elif awaited or time.monotonic() - self._flushed >= _LONGEST_WAIT:
             self.flush()
 
     def flush(self) -> None:
@@ -57,42 +89,92 @@ class Delivery:
         writes, records, items = list(self._writes.values()), self._records, self._items
         self._writes, self._records, self._items, self._bytes = {}, {}, [], 0
         if writes:
-            ledger.add_intent(records, (claim for _, claim, _ in writes))
+            ledger.add_intent(records, (claim.key for _, claim, _ in writes))
             ledger.commit()
-            entries = [entry for entry, _, _ in writes]
-            for index, refusal in send(self._sink, self._sink.write, entries, self._stop).items():
-                self._refuse(*writes[index], refusal)
-            for _, _, record in writes:
-                record.item.source.counts.written += 1
-            ledger.clear_intents()
-        with_stale = {}
+            refusals = self._sender.write([entry for entry, _, _ in writes])
+            for index, (entry, claim, record) in enumerate(writes):
+                if index in refusals:
+                    self._refuse(entry, claim, record, refusals[index])
+                else:
+                    record.item.source.counts.written += 1
         for record in records.values():
             if record.due:
                 ledger.records.make_due([record.key])
             # The old documents are a refused record's last good ones.
             if record.stale and not record.refused:
                 ledger.claims.set_state(record.stale, STALE)
-                with_stale[record.item.source.key] = record.item.source
-        ledger.items.mark_done(
-            (i.version, i.source.fingerprint, i.records, i.job.key) for i in items
-        )
+                self.delete_soon(record.item.source)
+        self._keep_access_current(records)
+        ledger.clear_intents()
+        ledger.items.mark_done((i.version, i.source.fingerprint, i.records, i.key) for i in items)
         ledger.commit()
-        for source in with_stale.values():
-            self._delete(source, STALE)
+        while self._with_stale:
+            self._delete(self._with_stale.popitem()[1], STALE)
+        afterwards, self._afterwards = self._afterwards, []
+        for call in afterwards:
+            call()
         self._flushed = time.monotonic()
 
-    def _refuse(self, entry: Entry, claim: int, record: RecordWork, refusal: Exception) -> None:
+    def _refuse(self, entry: Entry, claim: Claim, record: RecordWork, refusal: Exception) -> None:
         transient = is_transient(refusal)
         record.refused = True
         record.due |= transient
-        record.item.source.counts.written -= 1
-        self._ledger.claims.doubt([claim])
+        self._ledger.claims.doubt([claim.key], claim.inherited_before)
         remark = Remark("failed", entry.id, "sink", describe(refusal))
         record.item.remark(remark, record.key, transient=transient)
 
-    def delete_stale(self, source: SourceWork) -> None:
+    def _keep_access_current(self, records: dict[int, RecordWork]) -> None:
+        """What a record keeps of its old documents must not keep a permission that it has lost."""
+        listed = False
+        for record in records.values():
+            if record.heritage and (record.keeps_old or record.refused):
+                while old := self._ledger.claims.outdated(
+                    record.key, record.heritage.mark, MOST_DOCUMENTS
+                ):
+                    self._ledger.add_intent(() if listed else records, (key for key, *_ in old))
+                    self._ledger.commit()
+                    listed = True
+                    self._patch_or_condemn(record, record.heritage, old)
+
+    def _patch_or_condemn(
+        self, record: RecordWork, heritage: Heritage, old: list[tuple[int, str, str, bytes | None]]
+    ) -> None:
+        source, fields = record.item.source, msgspec.json.decode(heritage.fields)
+        # Values that a stage has rewritten cannot be worked out while the record fails.
+        possible = self._sender.can_patch and heritage.mark.startswith(AS_READ)
+        entries = {
+            key: Entry(doc_id, place, record.id, source.label, b"", fields)
+            for key, doc_id, place, mark in old
+            if possible and mark and mark.startswith(AS_READ)
+        }
+        refusals = self._sender.patch(list(entries.values()))
+        patched = {key for index, key in enumerate(entries) if index not in refusals}
+        source.counts.written += len(patched)
+        self._ledger.claims.mark_patched(patched, heritage.mark)
+        self._ledger.claims.set_state((key for key, *_ in old if key not in patched), STALE)
+        self.delete_soon(source)
+
+    def pass_on(self, source: SourceWork, entries: list[Entry]) -> dict[int, str]:
+        """Send patches and deletes of documents that the ledger does not know. Returns the causes
+        of the refusals, by index. One that is only for now ends the run, to keep the order."""
         self.flush()
-        self._delete(source, STALE)
+        causes = {}
+        for send, is_delete in ((self._sender.patch, False), (self._sender.delete, True)):
+            indexes = [n for n, entry in enumerate(entries) if (entry.fields is None) == is_delete]
+            refusals = send([entries[index] for index in indexes])
+            for position, refusal in refusals.items():
+                if is_transient(refusal):
+                    raise self._sender.stays_down(refusal)
+                causes[indexes[position]] = describe(refusal)
+            if is_delete:
+                source.counts.deleted += len(indexes) - len(refusals)
+            else:
+                source.counts.written += len(indexes) - len(refusals)
+        return causes
+
+    def delete_stale(self, source: SourceWork) -> None:
+        self.delete_soon(source)
+        self.flush()
 
     def delete_owed(self, source: SourceWork) -> None:
         """Take out what a former winner left under ids whose new winner could not be redone."""
@@ -105,9 +187,8 @@ class Delivery:
         while batch := claims.leftovers(source.key, state, after, MOST_DOCUMENTS):
             after = batch[-1].key
             batch = [one for one in batch if one.key not in source.refused_deletes]
-            refused = self._send_deletes(
-                source, [o for o in batch if state == OWED or not o.claimed]
-            )
+            unwanted = [one for one in batch if state == OWED or not one.claimed]
+            refused = self._send_deletes(source, unwanted)
             done = [one for one in batch if (one.id, one.place) not in refused]
             source.refused_deletes.update(o.key for o in batch if (o.id, o.place) in refused)
             if state == STALE:
@@ -121,7 +202,7 @@ class Delivery:
         """Returns the documents whose delete was refused."""
         distinct = list({(one.id, one.place): one for one in leftovers}.values())
         entries = [Entry(one.id, one.place, one.record_id, source.label) for one in distinct]
-        refusals = send(self._sink, self._sink.delete, entries, self._stop) if entries else {}
+        refusals = self._sender.delete(entries)
         source.counts.deleted += len(entries) - len(refusals)
         for index, refusal in refusals.items():
             one = distinct[index]

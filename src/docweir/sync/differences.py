@@ -1,8 +1,9 @@
 """Holding the workers' results against the ledger, and planning the writes and deletes."""
 
+import re
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import msgspec
 
@@ -12,11 +13,19 @@ from docweir.sync.contest import Contests, RepeatedIdError
 from docweir.sync.delivery import Delivery
 from docweir.sync.keyset import KeySet
 from docweir.sync.ledger.records import Removal, StoredRecord
+from docweir.sync.sending import LIKE_FAILURES
+from docweir.sync.summary import StageCost
 from docweir.sync.work import ItemWork, RecordWork, SourceWork
-from docweir.workers.messages import BadRecord, ItemEnd, Part, Question, Remark, Result
-
-LIKE_FAILURES = 20
-"""So many records held back for one cause, with none getting through, stop the run."""
+from docweir.workers.messages import (
+    BadRecord,
+    Costs,
+    ItemEnd,
+    Part,
+    Question,
+    Remark,
+    Result,
+    Returned,
+)
 
 _Stored = dict[int, dict[str, StoredRecord]]
 
@@ -24,13 +33,14 @@ _Stored = dict[int, dict[str, StoredRecord]]
 class Differences:
     """Serves one reading of a source."""
 
-    def __init__(self, source: SourceWork, delivery: Delivery, owed: KeySet) -> None:
+    def __init__(self, source: SourceWork, delivery: Delivery, owed: Container[int]) -> None:
         self._source = source
         self._ledger = source.ledger
         self._delivery = delivery
         self._owed = owed
         self._seen = KeySet()
         self._outages: Counter[tuple[str, str]] = Counter()
+        self._outage: Remark | None = None
         self.in_hand: dict[int, ItemWork] = {}
         self.items_done = 0
         self.unread: str | None = None
@@ -38,8 +48,15 @@ class Differences:
 
     def begin(self, item: ItemWork) -> None:
         self.in_hand[item.job.key] = item
-        if item.job.known and not item.only_owed:
-            self._ledger.remarks.clear(item.job.key, None)
+        if item.job.known and not (item.only_owed or item.subject):
+            self._ledger.remarks.clear(item.key, None)
+
+    def add_costs(self, costs: Costs) -> None:
+        for name, seconds, documents, costly_calls in costs.stages:
+            cost = self._source.counts.stages.setdefault(name, StageCost())
+            cost.seconds = round(cost.seconds + seconds, 6)
+            cost.documents += documents
+            cost.costly_calls += costly_calls
 
     def wanted(self, questions: list[Question]) -> list[bool]:
         stored = self._stored(questions)
@@ -51,7 +68,7 @@ class Differences:
             if question.position <= item.position:
                 answers.append(False)
             elif record is None:
-                answers.append(not item.only_owed)
+                answers.append(bool(item.subject) or not item.only_owed)
             elif record.key in self._seen and record.position != question.position:
                 # A repeated id. It is reported when its result comes.
                 answers.append(not item.only_owed)
@@ -75,28 +92,20 @@ class Differences:
         claims = self._ledger.claims
         ids = [output.id for part in parts for output in part.outputs]
         contests = Contests(claims.to(ids), claims.new_keys)
-        rows = []
+        rows, run = [], self._source.run
         ends = []
         for result in results:
             item = self.in_hand[result.item]
             if isinstance(result, ItemEnd):
                 ends.append(result)
-            elif result.position <= item.position:
+            elif isinstance(result, Returned) or result.position <= item.position:
                 continue
             elif isinstance(result, BadRecord):
                 self._take_bad_record(item, result)
             elif record := item.open_record or self._open(item, result, stored[result.item]):
                 removal = self._take_part(record, result, contests)
                 rows.append(
-                    (
-                        record.key,
-                        result.item,
-                        result.id,
-                        result.position,
-                        result.hash,
-                        removal,
-                        self._source.run,
-                    )
+                    (record.key, item.key, record.id, record.position, result.hash, removal, run)
                 )
         self._ledger.records.put(rows)
         claims.put(contests.changed.values())
@@ -112,18 +121,25 @@ class Differences:
         stored: _Stored = {}
         for key, some in ids.items():
             item = self.in_hand[key]
-            has_rows = item.job.known or item.records
+            has_rows = (item.job.known or item.records) and not item.subject
             stored[key] = self._ledger.records.find(key, some) if has_rows else {}
         return stored
 
     def _take_bad_record(self, item: ItemWork, bad: BadRecord) -> None:
         item.position, item.whole = bad.position, False
         if not item.only_owed:
-            item.remark(Remark("failed", item.job.item.id, "read", bad.cause))
+            item.remark(Remark("failed", item.name, "read", bad.cause))
 
     def _open(
         self, item: ItemWork, part: Part, stored: dict[str, StoredRecord]
     ) -> RecordWork | None:
+        if item.subject:
+            record = item.subject()
+            if record.known:
+                self._ledger.remarks.clear(item.key, record.key)
+            # A task that is done again may have made claims the first time.
+            record.known |= item.job.known
+            return record
         found = stored.get(part.id)
         known = found is not None
         if found is None:
@@ -132,7 +148,7 @@ class Differences:
             )
         elif found.key in self._seen and found.position != part.position:
             item.position = part.position
-            origins = f"records {found.position} and {part.position} of {item.job.item.id}"
+            origins = f"records {found.position} and {part.position} of {item.name}"
             item.remark(Remark("duplicate", part.id, "read", origins))
             return None
         else:
@@ -146,6 +162,7 @@ class Differences:
     def _take_part(self, record: RecordWork, part: Part, contests: Contests) -> Removal | None:
         item, source = record.item, self._source
         self._delivery.touch(record)
+        record.heritage = part.heritage
         for remark in part.remarks:
             item.remark(remark, record.key, transient=part.ending == "held back")
             if remark.kind == "failed":
@@ -153,17 +170,20 @@ class Differences:
                 record.failed.update((remark.document, remark.born_as))
         if part.outputs:
             given = record.given = record.given or KeySet()
-            rank = (source.rank, item.job.item.id, part.position)
+            rank = (source.rank, item.name, record.position)
+            mark = part.heritage.mark if part.heritage else None
             for output in part.outputs:
                 try:
-                    claim = contests.enter(output, record.key, rank, given, source.write_all)
+                    claim = contests.enter(output, record.key, rank, mark, given, source.write_all)
                 except RepeatedIdError:
-                    origins = f"two documents of the record {record.id} in {item.job.item.id}"
+                    origins = f"two documents of the record {record.id} in {item.name}"
                     item.remark(Remark("duplicate", output.id, "sink", origins), record.key)
                     continue
                 if claim:
-                    entry = Entry(output.id, output.place, record.id, source.label, output.data)
-                    self._delivery.write(entry, claim.key, record)
+                    entry = Entry(output.id, output.place, part.id, source.label, output.data)
+                    if claim.patchable and output.others:
+                        entry.fields = msgspec.json.decode(output.others)
+                    self._delivery.write(entry, claim, record)
         if part.ending == "more":
             item.open_record = record
             return None
@@ -172,10 +192,21 @@ class Differences:
         if part.hash is None:
             item.version = None
         if part.ending == "held back":
-            self._outages[part.remarks[0].stage, part.remarks[0].cause] += 1
-        elif self._outages:
+            self._count_outage(part.remarks[0])
+        elif record.given and self._outages:
             self._outages.clear()
-        return self._find_stale(record, part) if record.known else None
+        if not record.known:
+            return None
+        removal = self._find_stale(record, part)
+        record.keeps_old = bool(removal or record.failed)
+        return removal
+
+    def _count_outage(self, remark: Remark) -> None:
+        # Messages of one outage differ in the document's name and in request numbers.
+        kind = (remark.stage, re.sub(r"\S*\d\S*", "", remark.cause.replace(remark.document, "")))
+        self._outages[kind] += 1
+        if self._outages[kind] >= LIKE_FAILURES:
+            self._outage = self._outage or remark
 
     def _find_stale(self, record: RecordWork, part: Part) -> Removal | None:
         """Note the claims that the record no longer makes. Returns its removal, if that is all."""
@@ -197,14 +228,18 @@ class Differences:
         return None
 
     def _end_item(self, item: ItemWork, end: ItemEnd) -> None:
-        key, records = item.job.key, self._ledger.records
-        if item.only_owed:
+        key, records = item.key, self._ledger.records
+        if item.subject and end.cause is not None:
+            item.remark(
+                Remark("failed", item.job.item.id, "read", end.cause),
+                item.subject().key,
+                transient=True,
+            )
+        elif item.subject or item.only_owed:
             pass
         elif end.cause is not None:
             self.unread = end.cause
-            item.remark(
-                Remark("failed", item.job.item.id, "read", end.cause), transient=end.transient
-            )
+            item.remark(Remark("failed", item.name, "read", end.cause), transient=end.transient)
             records.spare_vanished(key)
         elif not (item.whole and self._source.deletes):
             records.spare_vanished(key)
@@ -215,13 +250,12 @@ class Differences:
         self.items_done += 1
 
     def _stop_if_all_fail_alike(self) -> None:
-        for (stage, cause), count in self._outages.items():
-            if count >= LIKE_FAILURES:
-                self._delivery.flush()
-                raise DocweirError(
-                    f"stopped early, as {count} records in a row failed alike in '{stage}': "
-                    f"{cause}. The next run tries them again."
-                )
+        if outage := self._outage:
+            self._delivery.flush()
+            raise DocweirError(
+                f"stopped early, as {LIKE_FAILURES} records in a row failed alike in "
+                f"'{outage.stage}': {outage.cause}. The next run tries them again."
+            )
 
 
 def _descends_from(ids: set[str], doc_id: str, lineage: str | None) -> bool:

@@ -3,11 +3,13 @@
 import logging
 import math
 from collections import deque
+from collections.abc import Callable
 
 from docweir.core.errors import DocweirError
+from docweir.sync.delivery import Delivery
 from docweir.sync.differences import Differences
 from docweir.sync.work import ItemWork
-from docweir.workers.messages import Crash, Question, Result, Task, Verdict
+from docweir.workers.messages import Costs, Crash, Job, Question, Result, Returned, Task, Verdict
 from docweir.workers.pool import Pool
 
 log = logging.getLogger("docweir")
@@ -18,33 +20,52 @@ _MOST_UNEXPLAINED_LOSSES = 10
 
 
 class Dispatcher:
-    def __init__(self, pool: Pool, differences: Differences, workers: int, batch_size: int) -> None:
+    """The pool calls back outside any turn, so each of those methods takes one."""
+
+    def __init__(
+        self,
+        pool: Pool,
+        differences: Differences,
+        delivery: Delivery,
+        workers: int,
+        batch_size: int,
+        stop_if_due: Callable[[], None],
+    ) -> None:
         self._pool = pool
         self._differences = differences
+        self._turn = delivery.turn
         self._workers = max(workers, 1)
         self._batch_size = batch_size
+        self._stop_if_due = stop_if_due
         self._waiting: deque[ItemWork] = deque()
         self._again: deque[Task] = deque()
-        self._running = 0
+        self._task_of: dict[int, Task] = {}
+        self.running = 0
         # One at first: nothing is known of the cost, and slow items should spread out.
         self._jobs_per_task = 1
         self._unexplained_losses = 0
 
     @property
     def idle(self) -> bool:
-        return not (self._waiting or self._again or self._running)
+        return not (self._waiting or self._again or self.running)
 
     @property
     def backlog(self) -> int:
         return len(self._waiting)
+
+    @property
+    def items_done(self) -> int:
+        return self._differences.items_done
 
     def add(self, items: list[ItemWork]) -> None:
         self._waiting += items
 
     def hand_out(self) -> None:
         while (self._again or self._waiting) and self._pool.has_room():
-            self._running += 1
-            self._pool.submit(self._again.popleft() if self._again else self._next_task(), self)
+            task = self._again.popleft() if self._again else self._next_task()
+            self._task_of.update((job.key, task) for job in task.jobs)
+            self.running += 1
+            self._pool.submit(task, self)
 
     def _next_task(self) -> Task:
         fair_share = math.ceil(len(self._waiting) / self._workers)
@@ -55,25 +76,49 @@ class Dispatcher:
         return Task([item.job for item in items])
 
     def wanted(self, questions: list[Question]) -> list[bool]:
-        return self._differences.wanted(questions)
+        with self._turn():
+            self._stop_if_due()
+            return self._differences.wanted(questions)
 
     def take(self, results: list[Result]) -> None:
-        self._differences.take(results)
+        with self._turn():
+            if returned := [result.item for result in results if isinstance(result, Returned)]:
+                self._take_back(returned)
+            self._differences.take(results)
+            self._stop_if_due()
 
-    def finished(self, task: Task, seconds: float) -> None:
-        self._running -= 1
+    def _take_back(self, keys: list[int]) -> None:
+        task = self._task_of[keys[0]]
+        items = [self._differences.in_hand[key] for key in keys]
+        for key in keys:
+            del self._task_of[key]
+        if task.singly:
+            self._again.append(Task([item.job for item in items], singly=True))
+        else:
+            self._waiting.extendleft(reversed(items))
+            self._jobs_per_task = 1
+
+    def _end(self, task: Task) -> list[Job]:
+        """The task's jobs, less those that it gave back."""
+        self.running -= 1
+        jobs = [job for job in task.jobs if self._task_of.get(job.key) is task]
+        for job in jobs:
+            del self._task_of[job.key]
+        return jobs
+
+    def finished(self, task: Task, costs: Costs) -> None:
+        done = len(self._end(task))
+        self._differences.add_costs(costs)
         self._unexplained_losses = 0
-        fitting = int(len(task.jobs) * _TASK_SECONDS / max(seconds, 1e-6))
+        fitting = int(done * _TASK_SECONDS / max(costs.seconds, 1e-6))
         self._jobs_per_task = max(1, min(fitting, 4 * self._jobs_per_task, _MOST_JOBS))
 
     def lost(self, task: Task, crash: Crash) -> None:
-        self._running -= 1
         in_hand = self._differences.in_hand
+        jobs = [job for job in self._end(task) if job.key in in_hand]
         self._blame(task, crash)
-        jobs = [job for job in task.jobs if job.key in in_hand]
         for job in jobs:
-            item = in_hand[job.key]
-            job.known, item.open_record = True, None
+            job.known, in_hand[job.key].open_record = True, None
         if jobs:
             # Singly, or a second crash inside a batch could not be told from the first.
             self._again.append(Task(jobs, singly=True))

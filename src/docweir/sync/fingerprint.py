@@ -1,19 +1,7 @@
 """A hash of everything in a config that shapes documents."""
 
-import hashlib
-import os
-import re
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
-
-import pydantic
-
-from docweir.core.blob import Blob
-from docweir.core.component import Component, option_values
 from docweir.core.errors import DocweirError, describe
-from docweir.core.options import declared_options
-from docweir.core.usercode import code_files
+from docweir.core.identity import Describer, digest
 from docweir.sync.settings import Settings, SourceSettings
 
 
@@ -21,10 +9,10 @@ def source_fingerprint(settings: Settings, source: SourceSettings) -> bytes:
     folder = settings.file.parent
     try:
         # Only the pipeline's files are inputs: a source's are its items, and a sink's its output.
-        return _digest(
+        return digest(
             settings.label(source.name),
-            _Describer(folder, code=True, contents=False).plain([source.source, settings.sink]),
-            _Describer(folder, code=True, contents=True).plain(source.tree.outline),
+            Describer(folder, code=True, contents=False).plain([source.source, settings.sink]),
+            Describer(folder, code=True, contents=True).plain(source.tree.outline),
         )
     except OSError as error:
         raise DocweirError(f"cannot read a file of the pipeline: {describe(error)}") from error
@@ -32,65 +20,4 @@ def source_fingerprint(settings: Settings, source: SourceSettings) -> bytes:
 
 def sink_identity(settings: Settings) -> bytes:
     """Differs when the documents go somewhere else, where nothing can be taken as written."""
-    return _digest(
-        _Describer(settings.file.parent, code=False, contents=False).plain(settings.sink)
-    )
-
-
-def _digest(*descriptions: Any) -> bytes:
-    return hashlib.sha256(ascii(descriptions).encode()).digest()[:16]
-
-
-class _Describer:
-    """Gives values in a form that is the same in every process, wherever the project lies."""
-
-    def __init__(self, folder: Path, *, code: bool, contents: bool) -> None:
-        self._folder, self._code, self._contents = folder, code, contents
-
-    def plain(self, value: Any) -> Any:
-        if isinstance(value, Component):
-            return self._component(value)
-        if isinstance(value, Path):
-            inside = value.is_relative_to(self._folder)
-            name = (value.relative_to(self._folder) if inside else value).as_posix()
-            return (name, _content(value)) if self._contents else name
-        if isinstance(value, Mapping):
-            return [(self.plain(key), self.plain(inner)) for key, inner in value.items()]
-        if isinstance(value, list | tuple):
-            return [self.plain(inner) for inner in value]
-        if isinstance(value, set | frozenset):
-            return sorted(ascii(self.plain(inner)) for inner in value)
-        if isinstance(value, pydantic.BaseModel):
-            return self.plain(dict(value))
-        if isinstance(value, re.Pattern):
-            return (value.pattern, value.flags)
-        if isinstance(value, str | int | float | bytes | None):
-            return value
-        return re.sub(r" at 0x\w+", "", repr(value))
-
-    def _component(self, component: Component) -> Any:
-        cls = type(component)
-        declared = declared_options(cls)
-        # Defaults are left out, so that a release that adds an option reprocesses nothing.
-        options = {
-            name: value
-            for name, value in sorted(option_values(component).items())
-            if declared[name].fingerprint and not _same(value, declared[name].default)
-        }
-        code = [Blob(file).digest() for file in code_files(cls)] if self._code else []
-        return (cls.__name__, cls.revision, self.plain(options), code)
-
-
-def _same(value: Any, default: Any) -> bool:
-    return type(value) is type(default) and value == default and not isinstance(value, Path)
-
-
-def _content(path: Path) -> Any:
-    if path.is_file():
-        return Blob(path).digest()
-    if not path.is_dir():
-        return None
-    # A folder may hold a model of gigabytes, so its files count by size and time.
-    files = sorted(Path(top, name) for top, _, names in os.walk(path) for name in names)
-    statuses = ((file.relative_to(path).as_posix(), file.stat()) for file in files if file.exists())
-    return [(name, status.st_size, status.st_mtime_ns) for name, status in statuses]
+    return digest(Describer(settings.file.parent, code=False, contents=False).plain(settings.sink))

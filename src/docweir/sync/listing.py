@@ -26,8 +26,14 @@ class Listing:
         self._seen = KeySet()
         self._gaps: list[str] = []
         self.ended = False
+        self._gathered: list[Item | Gap] = []
         self.error: str | None = None
-        """Why the listing broke off. What it had listed by then is still done."""
+        self._listed_any = False
+        self.awaits_sink = False
+
+    @property
+    def has_more_now(self) -> bool:
+        return not self.ended
 
     def _checked(self, source: Source) -> Iterator[Item | Gap]:
         try:
@@ -37,22 +43,17 @@ class Listing:
                 if isinstance(found, Item) and not isinstance(found.id, str):
                     raise DocweirError(f"an item's id should be text, not {found.id!r:.40}")
                 yield found
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self.error = describe(error)
         self.ended = True
 
-    def next_items(self) -> list[Item]:
-        """List some more. Slow sources are cut short by time, so that the work can begin."""
-        items: list[Item] = []
+    def gather(self) -> None:
+        # A slow source is cut short by time, so that the work can begin.
         deadline = time.monotonic() + _LONGEST_WAIT
         for found in self._found:
-            if isinstance(found, Item):
-                items.append(found)
-            else:
-                self._take_gap(found)
-            if len(items) >= _MOST_ITEMS or time.monotonic() > deadline:
+            self._gathered.append(found)
+            if len(self._gathered) >= _MOST_ITEMS or time.monotonic() > deadline:
                 break
-        return items
 
     def _take_gap(self, gap: Gap) -> None:
         self._gaps.append(gap.prefix)
@@ -61,8 +62,14 @@ class Listing:
             remark = Remark("failed", name, "list", f"{gap.cause}; nothing under it is deleted")
             self._work.remark(remark, None, name, transient=True)
 
-    def due_among(self, items: list[Item]) -> list[ItemWork]:
+    def due(self) -> list[ItemWork]:
         work, ledger = self._work, self._work.ledger
+        gathered, self._gathered = self._gathered, []
+        items = [found for found in gathered if isinstance(found, Item)]
+        self._listed_any |= bool(items)
+        for gap in gathered:
+            if isinstance(gap, Gap):
+                self._take_gap(gap)
         stored = ledger.items.find(work.key, [item.id for item in items])
         due = []
         for item in _first_of_each(items):
@@ -80,21 +87,29 @@ class Listing:
             if self._only_owed:
                 if key in self._owed:
                     job = Job(key, item, known=True)
-                    due.append(ItemWork(work, job, version if unchanged else None, only_owed=True))
+                    due.append(
+                        ItemWork(
+                            work, key, item.id, job, version if unchanged else None, only_owed=True
+                        )
+                    )
             elif old and unchanged and not work.process_all and key not in self._owed:
                 work.counts.unchanged += old.records
                 if old.grouping != item.group:
                     ledger.items.regroup(key, item.group)
             else:
-                due.append(ItemWork(work, Job(key, item, known=old is not None), version))
+                due.append(
+                    ItemWork(work, key, item.id, Job(key, item, known=old is not None), version)
+                )
         ledger.items.hand_out(
-            (one.job.key, work.key, one.job.item.id, one.job.item.group, work.run) for one in due
+            (one.key, work.key, one.name, one.job.item.group, work.run) for one in due
         )
         return due
 
-    def unlisted(self) -> list[int]:
+    def conclude(self) -> list[int]:
         """The items that a complete listing has shown to be gone."""
         gaps = tuple(self._gaps)
+        if not (self._listed_any or gaps):
+            self._work.summary.warnings.append(f"The source '{self._work.name}' lists nothing.")
         return [
             key
             for key, item_id in self._work.ledger.items.all_of(self._work.key)

@@ -15,20 +15,11 @@ def remove_leaving(
     records = work.ledger.records
     records.release(work.key, all_of_them=brake is None)
     if brake and (losses := records.losses(work.key)):
-        for group in _groups_to_hold(brake, losses, records.census(work.key, first_new_record)):
+        for group in brake.groups_to_hold(losses, records.census(work.key, first_new_record)):
             records.hold(work.key, group)
     records.condemn(work.key)
     delivery.delete_stale(work)
     records.finish_removals(work.key, work.run)
-
-
-def _groups_to_hold(
-    brake: Brake, losses: dict[str, int], census: dict[str, tuple[int, int]]
-) -> list[str]:
-    before, staying = map(sum, zip(*census.values(), strict=True))
-    if brake.holds(sum(losses.values()), before, staying):
-        return list(losses)
-    return [group for group, losing in losses.items() if brake.holds(losing, *census[group])]
 
 
 def report_holds(work: SourceWork, *, in_config: bool) -> None:

@@ -7,23 +7,35 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from itertools import chain, islice
+from dataclasses import dataclass
 from pathlib import Path
 
+from docweir.core import memo
 from docweir.core.component import bind, start_on
 from docweir.core.errors import DocweirError, describe
+from docweir.core.kinds import Sink
 from docweir.core.values import to_json
+from docweir.sync.conflicts import conflicts
 from docweir.sync.delivery import Delivery
 from docweir.sync.fingerprint import sink_identity
 from docweir.sync.ledger.ledger import Ledger, open_ledger
 from docweir.sync.lock import run_lock
 from docweir.sync.removals import remove_leaving, report_holds
-from docweir.sync.settings import Request, Settings
+from docweir.sync.sending import Sender
+from docweir.sync.settings import Request, Settings, SourceSettings
 from docweir.sync.source_run import Shared, SourceRun
-from docweir.sync.summary import MOST_LISTED, Progress, SourceSummary, Summary, add_up
+from docweir.sync.summary import Progress, SourceSummary, Summary, add_up
 from docweir.sync.work import SourceWork
 
 log = logging.getLogger("docweir")
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """A run that changes nothing: it has a copy of the ledger, and a stand-in for the sink."""
+
+    ledger_folder: Path
+    sink: Sink
 
 
 def sync(
@@ -33,6 +45,7 @@ def sync(
     stop: threading.Event,
     *,
     locked: bool = False,
+    rehearsal: Rehearsal | None = None,
 ) -> Summary:
     """Run once. A run that fails still gives its summary, with the `error`.
 
@@ -43,13 +56,15 @@ def sync(
     summary.sources = {source.name: SourceSummary() for source in settings.sources}
     try:
         with (
-            nullcontext() if locked else run_lock(settings.state_folder, summary.run_id),
-            open_ledger(settings.state_folder) as ledger,
+            nullcontext()
+            if locked or rehearsal
+            else run_lock(settings.state_folder, summary.run_id),
+            open_ledger(rehearsal.ledger_folder if rehearsal else settings.state_folder) as ledger,
         ):
-            _refuse_foreign_state(ledger, settings)
+            refuse_foreign_state(ledger, settings)
             run = _Run(ledger, settings, summary)
             try:
-                run.sync_sources(request, progress, stop)
+                run.sync_sources(request, progress, stop, rehearsal.sink if rehearsal else None)
             except (DocweirError, OSError) as error:
                 _fail(summary, error)
                 # What was planned and not committed has no intent, and must not look done.
@@ -76,7 +91,7 @@ def _conclude(summary: Summary, began: float) -> None:
     summary.seconds = round(time.perf_counter() - began, 3)
 
 
-def _refuse_foreign_state(ledger: Ledger, settings: Settings) -> None:
+def refuse_foreign_state(ledger: Ledger, settings: Settings) -> None:
     """Two configs with one ledger would each take the other's documents for vanished."""
     file = settings.file
     before = ledger.swap("config", bytes(_seen_from(settings.state_folder, file)))
@@ -105,33 +120,73 @@ class _Run:
         if ledger.swap("sink", identity) != identity:
             for key in self._source_keys.values():
                 ledger.distrust(key)
+        limits = to_json(settings.limits)
+        if ledger.swap("limits", limits) != limits:
+            failed = ledger.remarks.over_limits()
+            ledger.items.make_due(item for item, _ in failed)
+            ledger.records.make_due(record for _, record in failed if record)
         ledger.commit()
 
-    def sync_sources(self, request: Request, progress: Progress, stop: threading.Event) -> None:
-        settings = self._settings
-        context = settings.context(self._summary.run_id)
+    def sync_sources(
+        self, request: Request, progress: Progress, stop: threading.Event, stand_in: Sink | None
+    ) -> None:
+        settings, read_only = self._settings, stand_in is not None
+        context = settings.context(self._summary.run_id, read_only=read_only)
+        if settings.memo_size and not read_only:
+            memo.prepare(settings.state_folder)
         with ExitStack() as stack:
-            start_on(stack, settings.sink, context)
-            delivery = Delivery(self._ledger, settings.sink, stop)
-            shared = Shared(settings, request, delivery, progress, stop)
-            for source in settings.sources:
-                if not request.only or source.name in request.only:
-                    bind(source.source, context)
-                    with self._work_on(source.name, in_config=True) as work:
-                        SourceRun(shared, source, work).run()
+            if stand_in is None:
+                start_on(stack, settings.sink, context)
+            sender = Sender(stand_in or settings.sink, stop)
+            delivery = Delivery(self._ledger, sender)
+            shared = Shared(settings, request, sender, delivery, progress, stop, read_only)
+            chosen = [s for s in settings.sources if not request.only or s.name in request.only]
+            for source in chosen:
+                bind(source.source, context)
+            if settings.parallel and len(chosen) > 1:
+                self._side_by_side(shared, chosen)
+            else:
+                for source in chosen:
+                    self._sync_source(shared, source)
             departed = [name for name in self._source_keys if name not in self._summary.sources]
             for name in departed if not request.only else ():
-                with self._work_on(name, in_config=False) as work:
+                with self._work_on(name, delivery, in_config=False) as work:
                     self._remove_source(work, shared)
 
+    def _sync_source(self, shared: Shared, source: SourceSettings) -> None:
+        with self._work_on(source.name, shared.delivery, in_config=True) as work:
+            SourceRun(shared, source, work).run()
+
+    def _side_by_side(self, shared: Shared, sources: list[SourceSettings]) -> None:
+        """A source that fails lets the others finish."""
+        from concurrent.futures import ThreadPoolExecutor, wait
+
+        shared.removals_done = {source.name: threading.Event() for source in sources}
+        with ThreadPoolExecutor(len(sources), "docweir-source") as threads:
+            runs = [threads.submit(self._sync_source, shared, source) for source in sources]
+            try:
+                # With a time-out, since on Windows an endless wait does not notice Ctrl-C.
+                while wait(runs, timeout=0.1).not_done:
+                    pass
+            except KeyboardInterrupt:
+                shared.stop.set()
+                raise
+        faults = [fault for run in runs if (fault := run.exception())]
+        for fault in faults:
+            if not isinstance(fault, DocweirError):
+                raise fault
+        if faults:
+            raise DocweirError("\n".join(dict.fromkeys(map(str, faults))))
+
     @contextmanager
-    def _work_on(self, name: str, *, in_config: bool) -> Iterator[SourceWork]:
+    def _work_on(self, name: str, delivery: Delivery, *, in_config: bool) -> Iterator[SourceWork]:
         key, label = self._source_keys[name], self._settings.label(name)
         work = SourceWork(self._ledger, self._summary, self.key, key, name, label)
         self._summary.sources[name] = counts = work.counts
         counts.status = "failed"
         yield work
-        report_holds(work, in_config=in_config)
+        with delivery.turn():
+            report_holds(work, in_config=in_config)
         counts.status = "partial" if counts.failed or counts.held else "ok"
 
     def _remove_source(self, work: SourceWork, shared: Shared) -> None:
@@ -149,15 +204,4 @@ class _Run:
         """Add what earlier runs have left too: failures, and ids that are claimed twice."""
         ledger, summary = self._ledger, self._summary
         summary.older_failures = ledger.remarks.failures_before(self.key)
-        contests = (
-            (
-                doc_id,
-                " and ".join(f"record {n} of {item} ({source})" for source, item, n in origins),
-            )
-            for doc_id, origins in ledger.claims.contests()
-        )
-        conflicts = chain(contests, ledger.remarks.duplicates())
-        for doc_id, origins in islice(conflicts, MOST_LISTED):
-            summary.conflicts.append(f"The id '{doc_id}' is claimed by {origins}. The first wins.")
-        if more := sum(1 for _ in conflicts):
-            summary.conflicts.append(f"{more:,} more ids are claimed more than once.")
+        summary.conflicts = conflicts(ledger.claims, ledger.remarks)

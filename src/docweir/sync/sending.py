@@ -2,12 +2,16 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from docweir.core.errors import DocumentError, DocweirError, TransientError, describe
 from docweir.core.kinds import Entry, Refusals, Sink
 
 log = logging.getLogger("docweir")
+
+LIKE_FAILURES = 20
+"""So many failures for now, with nothing getting through, stop the run."""
 
 FIRST_WAIT = 0.5
 _LONGEST_WAIT = 30.0
@@ -25,53 +29,125 @@ def is_transient(refusal: Exception) -> bool:
     return isinstance(refusal, _FOR_NOW)
 
 
-def send(
-    sink: Sink, call: _Call, entries: list[Entry], stop: threading.Event
-) -> dict[int, Exception]:
-    """The refusals that stand in the end, by index. Raises if the sink stays down."""
-    refused: dict[int, Exception] = {}
-    due = list(range(len(entries)))
-    for attempt in range(sink.retries + 1):
-        if attempt:
-            wait = min(FIRST_WAIT * 2 ** min(attempt - 1, 16), _LONGEST_WAIT)
-            cause = describe(refused[due[0]])
-            log.warning("the sink refused %d for now (%s); again in %g s", len(due), cause, wait)
-            if stop.wait(wait):
-                raise InterruptedRunError
-        try:
-            outcomes, down = _outcomes(sink, call, [entries[index] for index in due]), False
-        except _FOR_NOW as error:
-            outcomes, down = [error] * len(due), True
-        for index, outcome in zip(due, outcomes, strict=True):
-            if outcome is not None:
-                refused[index] = outcome
-            elif attempt:
-                del refused[index]
-        due = [index for index, refusal in refused.items() if is_transient(refusal)]
-        if not due:
-            return refused
-    if down or len(due) == len(entries) > 1:
-        raise DocweirError(
-            f"the sink '{sink._label}' stays down after {sink.retries + 1} tries: "
-            f"{describe(refused[due[0]])}. What it has not confirmed stays due for the next run."
+class Sender:
+    """Each method returns the refusals that stand in the end, by index, and raises if the sink
+    stays down. The sink has been started."""
+
+    def __init__(self, sink: Sink, stop: threading.Event) -> None:
+        self._sink, self._stop = sink, stop
+        self.can_patch = sink.can_patch()
+
+    def write(self, entries: list[Entry]) -> dict[int, Exception]:
+        """Entries with `fields` go as patches, and whole if the index does not take the patch."""
+        patches = [index for index, entry in enumerate(entries) if entry.fields is not None]
+        if not patches:
+            return self._send(self._sink.write, entries)
+        refused = {}
+        for position, refusal in self.patch([entries[index] for index in patches]).items():
+            if is_transient(refusal):
+                refused[patches[position]] = refusal
+            else:
+                entries[patches[position]].fields = None
+        whole = [index for index, entry in enumerate(entries) if entry.fields is None]
+        refusals = self._send(self._sink.write, [entries[index] for index in whole])
+        return refused | {whole[position]: refusal for position, refusal in refusals.items()}
+
+    def patch(self, entries: list[Entry]) -> dict[int, Exception]:
+        return self._send(self._sink.patch, entries)
+
+    def delete(self, entries: list[Entry]) -> dict[int, Exception]:
+        return self._send(self._sink.delete, entries)
+
+    def count(self, label: str) -> int | None:
+        for attempt in range(self._sink.retries + 1):
+            try:
+                return self._sink.count(label)
+            except _FOR_NOW as error:
+                if attempt == self._sink.retries:
+                    raise self.stays_down(error) from error
+                self._back_off(attempt, "the count", error)
+            except Exception as error:
+                raise self._failed(error) from error
+        return None
+
+    def stays_down(self, refusal: Exception) -> DocweirError:
+        return DocweirError(
+            f"the sink '{self._sink._label}' stays down after {self._sink.retries + 1} tries: "
+            f"{describe(refusal)}. What it has not confirmed stays due for the next run."
         )
-    return refused
+
+    def _failed(self, error: BaseException) -> DocweirError:
+        return DocweirError(f"the sink '{self._sink._label}' failed: {describe(error)}")
+
+    def _back_off(self, attempt: int, what: str, refusal: Exception) -> None:
+        wait = min(FIRST_WAIT * 2 ** min(attempt, 16), _LONGEST_WAIT)
+        log.warning(
+            "the sink refused %s for now (%s); again in %g s", what, describe(refusal), wait
+        )
+        if self._stop.wait(wait):
+            raise InterruptedRunError
+
+    def _send(self, call: _Call, entries: list[Entry]) -> dict[int, Exception]:
+        refused: dict[int, Exception] = {}
+        due, attempt = list(range(len(entries))), 0
+        while due:
+            try:
+                outcomes, down = self._outcomes(call, [entries[index] for index in due]), False
+            except _FOR_NOW as error:
+                outcomes, down = [error] * len(due), True
+            for index, outcome in zip(due, outcomes, strict=True):
+                if outcome is not None:
+                    refused[index] = outcome
+                elif attempt:
+                    del refused[index]
+            due = [index for index, refusal in refused.items() if is_transient(refusal)]
+            if due and attempt == self._sink.retries:
+                # A few that are refused one by one must not stop every later run at the same place.
+                if down or len(due) == len(entries) >= LIKE_FAILURES:
+                    raise self.stays_down(refused[due[0]])
+                break
+            if due:
+                self._back_off(attempt, f"{len(due):,}", refused[due[0]])
+            attempt += 1
+        return refused
+
+    def _outcomes(self, call: _Call, entries: list[Entry]) -> Sequence[Exception | None]:
+        try:
+            outcomes = call(entries)
+        except _FOR_NOW:
+            raise
+        except DocumentError as error:
+            if len(entries) == 1:
+                return [error]
+            half = len(entries) // 2
+            return [*self._outcomes(call, entries[:half]), *self._outcomes(call, entries[half:])]
+        except (Exception, SystemExit) as error:
+            raise self._failed(error) from error
+        if outcomes is None:
+            return [None] * len(entries)
+        fits = isinstance(outcomes, Sequence) and len(outcomes) == len(entries)
+        if not (fits and all(isinstance(outcome, Exception | None) for outcome in outcomes)):
+            raise self._failed(
+                DocweirError("it should give None, or for each entry None or an error")
+            )
+        return outcomes
 
 
-def _outcomes(sink: Sink, call: _Call, entries: list[Entry]) -> Sequence[Exception | None]:
+def listed_documents(sink: Sink, job: str) -> Iterator[Entry] | None:
+    """The sink's listing with its faults in plain words, or None if it has none."""
+
+    def entries(listing: Iterable[Entry]) -> Iterator[Entry]:
+        with _faults_of(sink):
+            yield from listing
+
+    with _faults_of(sink):
+        listing = sink.documents(job)
+    return None if listing is None else entries(listing)
+
+
+@contextmanager
+def _faults_of(sink: Sink) -> Iterator[None]:
     try:
-        outcomes = call(entries)
-    except _FOR_NOW:
-        raise
-    except DocumentError as error:
-        if len(entries) == 1:
-            return [error]
-        half = len(entries) // 2
-        return [*_outcomes(sink, call, entries[:half]), *_outcomes(sink, call, entries[half:])]
+        yield
     except Exception as error:
         raise DocweirError(f"the sink '{sink._label}' failed: {describe(error)}") from error
-    if outcomes is None:
-        return [None] * len(entries)
-    if not isinstance(outcomes, Sequence) or len(outcomes) != len(entries):
-        raise DocweirError(f"the sink '{sink._label}' should give None, or an outcome per entry.")
-    return outcomes

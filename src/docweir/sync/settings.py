@@ -1,5 +1,6 @@
 """A valid config, as a run needs it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -17,7 +18,16 @@ class Brake:
     share: float
     count: int
 
-    def holds(self, losing: int, before: int, left: int) -> bool:
+    def groups_to_hold(
+        self, losses: Mapping[str, int], census: Mapping[str, tuple[int, int]]
+    ) -> list[str]:
+        """`census` has each group's records before the run, and those that are staying."""
+        before, staying = (sum(counts[side] for counts in census.values()) for side in (0, 1))
+        if self._holds(sum(losses.values()), before, staying):
+            return list(losses)
+        return [group for group, losing in losses.items() if self._holds(losing, *census[group])]
+
+    def _holds(self, losing: int, before: int, left: int) -> bool:
         return losing > 0 and (left == 0 or (losing > self.count and losing > self.share * before))
 
 

@@ -1,13 +1,15 @@
 """One source's part of a run, from `before_run` to `close`."""
 
 import threading
+import time
 from collections.abc import Callable
-from contextlib import closing
-from dataclasses import dataclass
-from typing import TypeVar
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from typing import Protocol
 
+from docweir.core.component import start_alone
 from docweir.core.errors import DocweirError, describe
-from docweir.core.kinds import Source
+from docweir.core.kinds import Source, Stream
 from docweir.sync.delivery import Delivery
 from docweir.sync.differences import Differences
 from docweir.sync.dispatch import Dispatcher
@@ -15,17 +17,16 @@ from docweir.sync.fingerprint import source_fingerprint
 from docweir.sync.keyset import KeySet
 from docweir.sync.listing import Listing
 from docweir.sync.removals import remove_leaving
-from docweir.sync.sending import InterruptedRunError
+from docweir.sync.sending import InterruptedRunError, Sender
 from docweir.sync.settings import Request, Settings, SourceSettings
+from docweir.sync.stream import StreamReading
 from docweir.sync.summary import Progress
-from docweir.sync.work import SourceWork
+from docweir.sync.work import ItemWork, SourceWork
 from docweir.workers.messages import Recipe
 from docweir.workers.pool import Pool, make_pool
 
 _MOST_BACKLOG = 20_000
 _PATIENCE = 0.05
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -34,17 +35,47 @@ class Shared:
 
     settings: Settings
     request: Request
+    sender: Sender
     delivery: Delivery
     progress: Progress
     stop: threading.Event
+    read_only: bool
+    removals_done: dict[str, threading.Event] = field(default_factory=dict)
+    """For the sources that run side by side."""
+
+
+class Reading(Protocol):
+    """One pass over a source: a Listing, or a StreamReading."""
+
+    error: str | None
+    """Why the source broke off. What it had given by then is still done."""
+
+    @property
+    def ended(self) -> bool: ...
+
+    @property
+    def has_more_now(self) -> bool: ...
+
+    @property
+    def awaits_sink(self) -> bool:
+        """Nothing more can start until the sink has confirmed what is in the batch."""
+
+    def gather(self) -> None:
+        """Get some more from the source. This may be slow, and does not touch the ledger."""
+
+    def due(self) -> list[ItemWork]: ...
+
+    def conclude(self) -> list[int]:
+        """After a complete pass: the keys of the items that are gone."""
 
 
 class SourceRun:
     def __init__(self, shared: Shared, config: SourceSettings, work: SourceWork) -> None:
         self._shared, self._config, self._work = shared, config, work
         self._source = config.source
-        self._ledger = work.ledger
+        self._ledger, self._delivery = work.ledger, shared.delivery
         self._redone = KeySet()
+        self._give_up_at: float | None = None
         work.rank = shared.settings.sources.index(config)
         work.write_all = not self._source.incremental
         work.process_all = work.write_all or shared.request.full
@@ -52,42 +83,104 @@ class SourceRun:
 
     def run(self) -> None:
         source, settings, run_id = self._source, self._shared.settings, self._work.summary.run_id
+        acts, started = not self._shared.read_only, ExitStack()
         try:
             self._work.fingerprint = source_fingerprint(settings, self._config)
             with closing(make_pool(self._recipe(), settings.workers, settings.limits)) as pool:
+                start_alone(started, source)
                 # Otherwise the stages start at the first change, and a run with none starts none.
-                if type(source).before_run is not Source.before_run:
+                if acts and type(source).before_run is not Source.before_run:
                     pool.start()
-                self._call("before_run", lambda: source.before_run(run_id))
-                self._check_index()
+                    self._call("before_run", lambda: source.before_run(run_id))
                 self._sync(pool)
-            self._call("after_run", lambda: source.after_run(run_id))
+            if acts:
+                self._call("after_run", lambda: source.after_run(run_id))
         finally:
-            self._call("close", source.close)
+            self._announce_removals()
+            with started:
+                self._call("close", source.close)
 
     def _recipe(self) -> Recipe:
         settings, work = self._shared.settings, self._work
         return Recipe(
-            settings.file.parent,
-            settings.state_folder,
-            work.summary.run_id,
-            self._config.entry,
-            self._config.pipeline,
-            settings.sink_entry,
-            work.label,
-            work.fingerprint,
+            folder=settings.file.parent,
+            state_folder=settings.state_folder,
+            run_id=work.summary.run_id,
+            source=self._config.entry,
+            pipeline=self._config.pipeline,
+            sink=settings.sink_entry,
+            label=work.label,
+            fingerprint=work.fingerprint,
+            inherit=settings.inherit,
+            patches=self._shared.sender.can_patch,
+            memo_size=settings.memo_size,
+            read_only=self._shared.read_only,
         )
 
-    def _call(self, step: str, call: Callable[[], T], who: str | None = None) -> T:
+    def _call(self, step: str, call: Callable[[], None]) -> None:
         try:
-            return call()
-        except Exception as error:
-            who = who or f"the source '{self._work.name}'"
+            call()
+        except (Exception, SystemExit) as error:
+            who = f"the source '{self._work.name}'"
             raise DocweirError(f"{who} failed in `{step}`: {describe(error)}") from error
 
+    def _sync(self, pool: Pool) -> None:
+        work, ledger, delivery = self._work, self._ledger, self._delivery
+        brake = None if self._shared.request.allow_mass_delete else self._config.brake
+        began = time.time()
+        with delivery.turn():
+            first_new_record = next(ledger.records.new_keys)
+            self._prepare(began)
+            owed = self._newly_owed()
+        reading = self._read(pool, owed, only_owed=False)
+        with delivery.turn():
+            gone = reading.conclude()
+            gone = gone if work.deletes else []
+            ledger.records.mark_unlisted(work.key, gone)
+            remove_leaving(work, delivery, brake, first_new_record)
+            contested = ledger.claims.any_unsettled(work.key)
+        self._announce_removals()
+        # A source beside this one may yet give up an id that this one claims.
+        for others_done in self._shared.removals_done.values() if contested else ():
+            others_done.wait()
+        while True:
+            with delivery.turn():
+                if not (owed := self._newly_owed()):
+                    delivery.delete_owed(work)
+                    ledger.items.forget_if_empty(gone)
+                    ledger.mark_refreshed(work.key, began, in_full=work.process_all)
+                    delivery.flush()
+                    return
+            reading = self._read(pool, owed, only_owed=True)
+            with delivery.turn():
+                if isinstance(reading, StreamReading):
+                    reading.conclude()
+                remove_leaving(work, delivery, brake, first_new_record)
+
+    def _announce_removals(self) -> None:
+        if done := self._shared.removals_done.get(self._work.name):
+            done.set()
+
+    def _prepare(self, now: float) -> None:
+        work, ledger = self._work, self._ledger
+        self._check_index()
+        ledger.remarks.clear_for_new_run(work.key)
+        refreshed, refresh_after = ledger.refreshed(work.key), self._source.refresh_after
+        if refreshed is not None and refresh_after and now - refreshed >= refresh_after:
+            work.process_all = True
+        if self._shared.request.retry:
+            ledger.records.make_due(ledger.remarks.failed_records(work.key))
+            if not isinstance(self._source, Stream):
+                ledger.remarks.make_failed_items_due(work.key)
+            elif count := ledger.remarks.forget_failed_changes(work.key):
+                work.summary.warnings.append(
+                    f"{count:,} failed changes of the source '{work.name}' cannot be read again, "
+                    "and are forgotten. Send them once more."
+                )
+
     def _check_index(self) -> None:
-        work, sink = self._work, self._shared.settings.sink
-        found = self._call("count", lambda: sink.count(work.label), f"the sink '{sink._label}'")
+        work = self._work
+        found = self._shared.sender.count(work.label)
         if found is None:
             return
         sure, possible = self._ledger.claims.count(work.key)
@@ -97,68 +190,72 @@ class SourceRun:
                 f"The index held {found:,} of the {sure:,} documents of the source '{work.name}', "
                 "so they are all written again."
             )
-        elif found > possible and not self._ledger.claims.any_owed():
+        elif found > possible and not self._ledger.claims.any_unsettled(None):
             work.summary.warnings.append(
-                f"The index holds {found - possible:,} more documents of the source '{work.name}' "
-                "than the ledger knows of. Any that the source no longer gives will stay."
+                f"The index holds {found - possible:,} documents of the source '{work.name}' that "
+                "the ledger did not know. `docweir audit --repair` removes any left over."
             )
 
-    def _sync(self, pool: Pool) -> None:
-        work, ledger, delivery = self._work, self._ledger, self._shared.delivery
-        brake = None if self._shared.request.allow_mass_delete else self._config.brake
-        first_new_record = next(ledger.records.new_keys)
-        ledger.remarks.clear_for_new_run(work.key)
-        listing = self._read(pool, *self._owed(), only_owed=False)
-        unlisted = listing.unlisted() if work.deletes else []
-        ledger.records.mark_unlisted(work.key, unlisted)
-        while True:
-            remove_leaving(work, delivery, brake, first_new_record)
-            owed_items, owed_records = self._owed()
-            if not owed_items:
-                break
-            self._read(pool, owed_items, owed_records, only_owed=True)
-        delivery.delete_owed(work)
-        ledger.items.forget_if_empty(unlisted)
-        delivery.flush()
-
-    def _owed(self) -> tuple[set[int], KeySet]:
-        """The items and records that have come to win an id, and have not been redone for it."""
+    def _newly_owed(self) -> dict[int, int]:
+        """The records that have come to win an id and have not been redone, with their items."""
+        self._delivery.flush_if_old(awaited=True)
         self._ledger.claims.settle_contests()
-        items, records = set(), KeySet()
+        owed = {}
         for claim, record, item in self._ledger.claims.owed(self._work.key):
             if claim not in self._redone:
                 self._redone.add(claim)
-                items.add(item)
-                records.add(record)
-        return items, records
+                owed[record] = item
+        return owed
 
-    def _read(
-        self, pool: Pool, owed_items: set[int], owed_records: KeySet, *, only_owed: bool
-    ) -> Listing:
-        """List the source and do what is due. Returns only if the listing was complete."""
-        delivery, progress = self._shared.delivery, self._shared.progress
-        listing = Listing(self._work, self._source, owed_items, only_owed=only_owed)
-        differences = Differences(self._work, delivery, owed_records)
+    def _read(self, pool: Pool, owed: dict[int, int], *, only_owed: bool) -> Reading:
+        """Pass over the source and do what is due. Returns only if the pass was complete."""
+        work, source, delivery = self._work, self._source, self._delivery
+        with delivery.turn():
+            reading: Reading = (
+                StreamReading(work, source, delivery, owed, only_owed=only_owed)
+                if isinstance(source, Stream)
+                else Listing(work, source, set(owed.values()), only_owed=only_owed)
+            )
+        differences = Differences(work, delivery, owed)
         workers, batch_size = self._shared.settings.workers, self._config.tree.batch_size
-        dispatcher = Dispatcher(pool, differences, workers, batch_size)
-        progress.source, progress.counts = self._work.name, self._work.counts
-        progress.items_due = progress.items_done = 0
-        while not (listing.ended and dispatcher.idle):
-            if self._shared.stop.is_set():
-                delivery.flush()
-                raise InterruptedRunError
-            lists_on = not listing.ended and dispatcher.backlog < _MOST_BACKLOG
-            if lists_on:
-                due = listing.due_among(listing.next_items())
-                dispatcher.add(due)
-                progress.items_due += len(due)
-            dispatcher.hand_out()
-            pool.pump(0 if lists_on else _PATIENCE)
-            delivery.flush_if_old()
-            progress.items_done, progress.listing = differences.items_done, not listing.ended
-        delivery.flush()
+        dispatcher = Dispatcher(pool, differences, delivery, workers, batch_size, self._stop_if_due)
+        self._work_off(reading, dispatcher, pool)
         # A source that lists nothing of its own is its one item, and fails with it.
-        is_one_item = type(self._source).items is Source.items
-        if cause := listing.error or (is_one_item and differences.unread):
-            raise DocweirError(f"the source '{self._work.name}' failed: {cause}")
-        return listing
+        is_one_item = type(source).items is Source.items and not isinstance(source, Stream)
+        if cause := reading.error or (is_one_item and differences.unread):
+            raise DocweirError(f"the source '{work.name}' failed: {cause}")
+        return reading
+
+    def _work_off(self, reading: Reading, dispatcher: Dispatcher, pool: Pool) -> None:
+        delivery, progress = self._delivery, self._shared.progress
+        due_so_far = 0
+        while not (reading.ended and dispatcher.idle):
+            stopping = self._shared.stop.is_set()
+            busy = not stopping and reading.has_more_now and dispatcher.backlog < _MOST_BACKLOG
+            if busy:
+                reading.gather()
+            with delivery.turn():
+                self._stop_if_due(drained=not dispatcher.running)
+                if busy:
+                    dispatcher.add(due := reading.due())
+                    due_so_far += len(due)
+                if not stopping:
+                    dispatcher.hand_out()
+                delivery.flush_if_old(awaited=reading.awaits_sink and not dispatcher.backlog)
+                busy = not stopping and reading.has_more_now and dispatcher.backlog < _MOST_BACKLOG
+            progress.source, progress.counts = self._work.name, self._work.counts
+            progress.items_due, progress.items_done = due_so_far, dispatcher.items_done
+            progress.listing = reading.has_more_now
+            if dispatcher.running:
+                pool.pump(0 if busy else _PATIENCE)
+        with delivery.turn():
+            delivery.flush()
+
+    def _stop_if_due(self, *, drained: bool = False) -> None:
+        """Call this within a turn. What has arrived by then is still written."""
+        if self._shared.stop.is_set():
+            now = time.monotonic()
+            self._give_up_at = self._give_up_at or now + self._shared.request.drain_seconds
+            if drained or now >= self._give_up_at:
+                self._delivery.flush()
+                raise InterruptedRunError

@@ -1,12 +1,14 @@
 """What the coordinator keeps in memory of the sources, items and records that it has in hand."""
 
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from docweir.core.secrets import masked
 from docweir.sync.keyset import KeySet
 from docweir.sync.ledger.ledger import Ledger
 from docweir.sync.summary import MOST_LISTED, Failure, SourceSummary, Summary, tally
-from docweir.workers.messages import Job, Remark
+from docweir.workers.messages import Heritage, Job, Remark
 
 
 @dataclass
@@ -35,6 +37,7 @@ class SourceWork:
         transient: bool = False,
     ) -> None:
         """Keep a remark in the ledger, and count it in the summary."""
+        remark.cause = masked(remark.cause)
         self.ledger.remarks.add((self.key, item, record), remark, self.run, transient=transient)
         if remark.kind == "failed":
             self.counts.failed += 1
@@ -53,7 +56,11 @@ class SourceWork:
 
 @dataclass(slots=True)
 class ItemWork:
+    """An item that is being read, or one change of a stream."""
+
     source: SourceWork
+    key: int
+    name: str
     job: Job
     version: str | None
     """To be stored once all is confirmed. None has the next run read the item again."""
@@ -67,9 +74,13 @@ class ItemWork:
     open_record: "RecordWork | None" = None
     suspects: tuple[int, ...] = ()
     """The positions at which a worker has died once."""
+    subject: "Callable[[], RecordWork] | None" = None
+    """For a change: gives its record, which is in the ledger already."""
+    on_done: Callable[[], None] | None = None
+    """For a change: called once the sink has answered."""
 
     def remark(self, remark: Remark, record: int | None = None, *, transient: bool = False) -> None:
-        self.source.remark(remark, self.job.key, self.job.item.id, record, transient=transient)
+        self.source.remark(remark, self.key, self.name, record, transient=transient)
         if transient:
             self.version = None
 
@@ -88,5 +99,8 @@ class RecordWork:
     """The ids of its documents that have failed; their old descendants are kept."""
     stale: "array[int] | None" = None
     """The claims that it no longer makes, to be deleted once its writes are confirmed."""
+    heritage: Heritage | None = None
+    keeps_old: bool = False
+    """Documents that it has not given this time stay in the index."""
     refused: bool = False
     due: bool = False

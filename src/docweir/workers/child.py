@@ -15,19 +15,21 @@ from typing import IO, Any
 import msgspec
 
 from docweir.core.errors import describe
-from docweir.pipeline.passage import STEP, Lookout
+from docweir.pipeline.passage import Lookout
 from docweir.workers import frames
-from docweir.workers.messages import WAITING, Question, Result, Task
+from docweir.workers.messages import Question, Result, Task
 from docweir.workers.runner import Runner
+
+_SLOW_SECONDS = 0.25
+_EXIT_SECONDS = 2.0
 
 
 class _Link(logging.Handler):
     """The coordinator as a worker sees it. Log records travel the same way."""
 
-    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes], lookout: Lookout) -> None:
+    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         super().__init__()
         self._incoming, self._outgoing = incoming, outgoing
-        self._whereabouts = lookout.whereabouts
         self._sending = threading.Lock()
 
     def send(self, kind: bytes, content: Any = None) -> None:
@@ -35,7 +37,6 @@ class _Link(logging.Handler):
             frames.write_frame(self._outgoing, kind, msgspec.msgpack.encode(content))
 
     def wanted(self, questions: list[Question]) -> list[bool]:
-        self._whereabouts[STEP] = WAITING
         self.send(frames.QUESTIONS, questions)
         answer = frames.read_frame(self._incoming)
         if answer is None:
@@ -43,7 +44,6 @@ class _Link(logging.Handler):
         return msgspec.msgpack.decode(answer, type=list[bool])
 
     def take(self, results: list[Result]) -> None:
-        self._whereabouts[STEP] = WAITING
         self.send(frames.RESULTS, results)
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -61,7 +61,7 @@ def main() -> None:
     _die_with_coordinator(lifeline)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     lookout = Lookout(whereabouts=_shared(whereabouts_file))
-    link = _Link(incoming, outgoing, lookout)
+    link = _Link(incoming, outgoing)
     logging.getLogger().addHandler(link)
     logging.getLogger("docweir").setLevel(log_level)
     logging.captureWarnings(True)
@@ -71,21 +71,30 @@ def main() -> None:
                 runner = Runner(recipe, lookout)
                 runner.start(stack)
                 link.send(frames.READY, [step.name for step in runner.tree.steps])
-                _serve(runner, incoming, link, lookout)
+                _serve(runner, incoming, link)
         except Exception as error:
             logging.getLogger("docweir").debug("a worker failed", exc_info=error)
             link.send(frames.FAILED, describe(error))
+    # A thread that a stage has left running would keep the process, and so the run, from ending.
+    last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [0])
+    last_resort.daemon = True
+    last_resort.start()
 
 
-def _serve(runner: Runner, incoming: IO[bytes], link: _Link, lookout: Lookout) -> None:
+def _serve(runner: Runner, incoming: IO[bytes], link: _Link) -> None:
     # The collector would otherwise walk all that was imported, every few hundred documents.
     gc.freeze()
     gc.set_threshold(20_000)
+    threading.Thread(target=_relieve, args=(runner,), daemon=True).start()
     while frame := frames.read_frame(incoming):
-        began = time.perf_counter()
-        runner.run(msgspec.msgpack.decode(frame, type=Task), link)
-        lookout.whereabouts[STEP] = WAITING
-        link.send(frames.DONE, time.perf_counter() - began)
+        link.send(frames.DONE, runner.run(msgspec.msgpack.decode(frame, type=Task), link))
+
+
+def _relieve(runner: Runner) -> None:
+    with suppress(OSError):
+        while True:
+            time.sleep(_SLOW_SECONDS)
+            runner.relieve()
 
 
 def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:

@@ -17,7 +17,7 @@ import msgspec
 
 from docweir.core.errors import DocweirError, describe
 from docweir.workers import frames
-from docweir.workers.messages import Limits, Owner, Question, Recipe, Result, Task
+from docweir.workers.messages import Costs, Limits, Owner, Question, Recipe, Result, Task
 
 if TYPE_CHECKING:
     from docweir.workers.process import WorkerProcess
@@ -184,8 +184,8 @@ class LocalPool:
             elif kind == frames.QUESTIONS:
                 self._answer(worker, owner, content)
             else:
-                seconds = msgspec.msgpack.decode(content)
-                self._post(partial(self._end_task, partial(owner.finished, task, seconds)))
+                costs = msgspec.msgpack.decode(content, type=Costs)
+                self._post(partial(self._end_task, partial(owner.finished, task, costs)))
                 return True
         self._post(partial(self._end_task, partial(owner.lost, task, worker.post_mortem())))
         return False

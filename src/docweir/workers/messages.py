@@ -22,6 +22,11 @@ class Recipe:
     label: str
     """The value of `docweir_source`."""
     fingerprint: bytes
+    inherit: tuple[str, ...]
+    patches: bool
+    """The sink can patch, so each document comes with its shape."""
+    memo_size: int
+    read_only: bool
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Verdict(_Message):
 
 
 class Job(_Message):
-    """One item to read."""
+    """One item to read, or one change of a stream. Results name it by its key."""
 
     key: int
     item: Item
@@ -66,6 +71,23 @@ class Output(_Message):
     lineage: str | None
     """As a JSON list, the ids that it and its ancestors below the record were born with.
     None where that is its own id alone."""
+    shape: bytes | None = None
+    """A hash of the text, the vector, the children and the names of the fields."""
+    others: bytes | None = None
+    """The other fields as JSON, which are all that a document of the same shape needs."""
+
+
+class Heritage(_Message):
+    """A record's `inherit` fields."""
+
+    mark: bytes
+    """REWRITTEN or AS_READ, then a hash of the values."""
+    fields: bytes
+    """As JSON, with null for those that it lacks."""
+
+
+AS_READ, REWRITTEN = b"a", b"r"
+"""Whether the family carries the values that the source gave, or a stage has changed them."""
 
 
 class Remark(_Message):
@@ -90,6 +112,7 @@ class Part(_Message, tag=0):
     outputs: list[Output]
     remarks: list[Remark]
     ending: Ending
+    heritage: Heritage | None = None
 
 
 class BadRecord(_Message, tag=1):
@@ -105,7 +128,19 @@ class ItemEnd(_Message, tag=2):
     transient: bool = False
 
 
-Result = Part | BadRecord | ItemEnd
+class Returned(_Message, tag=3):
+    """A job that the worker will not begin, as it is busy with a slow record."""
+
+    item: int
+
+
+Result = Part | BadRecord | ItemEnd | Returned
+
+
+class Costs(_Message):
+    seconds: float
+    stages: list[tuple[str, float, int, int]]
+    """Each stage's name, seconds, documents and misses in the memo."""
 
 
 class Question(_Message):
@@ -139,7 +174,7 @@ class Coordinator(Protocol):
 class Owner(Coordinator, Protocol):
     """What a pool calls. Every task ends in exactly one of these two."""
 
-    def finished(self, task: Task, seconds: float) -> None: ...
+    def finished(self, task: Task, costs: Costs) -> None: ...
 
     def lost(self, task: Task, crash: Crash) -> None: ...
 

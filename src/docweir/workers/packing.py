@@ -2,33 +2,32 @@
 
 import hashlib
 import tempfile
-import time
-from typing import IO, Self
+from typing import IO
 
 import msgspec
 
-from docweir.core.document import claim_name
+from docweir.core.document import Document, claim_name
 from docweir.core.errors import DocumentError, describe
 from docweir.core.kinds import Sink
 from docweir.core.values import to_json
 from docweir.pipeline.passage import FAMILY, STEP, Lookout, Passage
 from docweir.workers.frames import read_frame, write_frame
 from docweir.workers.messages import (
+    AS_READ,
     ENCODING,
-    Coordinator,
+    REWRITTEN,
     Ending,
+    Heritage,
     Output,
     Part,
-    Question,
+    Recipe,
     Remark,
-    Result,
 )
+from docweir.workers.outbox import Origin, Outbox
 
 HASH_BYTES = 16
 
-_MOST_DOCUMENTS = 1000
-_MOST_BYTES = 2 << 20
-_LONGEST_WAIT = 0.2
+_NOT_PATCHED = ("text", "vector")
 
 _Piece = tuple[list[Output], list[Remark]]
 
@@ -49,55 +48,41 @@ class Packer:
     """Sends nothing of a family until all of it is known, since a service going down holds back
     the whole record. A family that outgrows one message waits in a temporary file."""
 
-    def __init__(self, sink: Sink, label: str, coordinator: Coordinator, lookout: Lookout) -> None:
+    def __init__(self, sink: Sink, recipe: Recipe, outbox: Outbox, lookout: Lookout) -> None:
         self._sink = sink
-        self._label = label
-        self._coordinator = coordinator
+        self._recipe = recipe
+        self._outbox = outbox
         self._lookout = lookout
         self._outputs: list[Output] = []
         self._remarks: list[Remark] = []
         self._family_bytes = 0
+        self._rewritten = False
         self._spool: IO[bytes] | None = None
-        self._results: list[Result] = []
-        self._documents = self._bytes = 0
-        self._send_by = time.monotonic() + _LONGEST_WAIT
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._forget_spool()
 
     def add(self, passage: Passage) -> None:
         origin = passage.family.origin
-        if not isinstance(origin, Question):
-            self._queue(origin, 1, 0)
+        if not isinstance(origin, Origin):
+            self._outbox.put(origin, 1, 0)
             return
         if not passage.family.held_back:
             self._gather(passage, origin)
         if passage.parent is None:
             self._close_family(passage, origin)
         elif (
-            len(self._outputs) + len(self._remarks) >= _MOST_DOCUMENTS
-            or self._family_bytes >= _MOST_BYTES
+            len(self._outputs) + len(self._remarks) >= Outbox.MOST_DOCUMENTS
+            or self._family_bytes >= Outbox.MOST_BYTES
         ):
             self._spool = self._spool or tempfile.TemporaryFile()  # noqa: SIM115
             write_frame(self._spool, msgspec.msgpack.encode((self._outputs, self._remarks)))
             self._outputs, self._remarks, self._family_bytes = [], [], 0
 
-    def send(self) -> None:
-        if self._results:
-            self._coordinator.take(self._results)
-        self._results, self._documents, self._bytes = [], 0, 0
-        self._send_by = time.monotonic() + _LONGEST_WAIT
-
-    def _gather(self, passage: Passage, origin: Question) -> None:
+    def _gather(self, passage: Passage, origin: Origin) -> None:
         doc = passage.doc
         if passage.fate in (None, "skipped") and doc.action != "delete":
             whereabouts = self._lookout.whereabouts
             whereabouts[FAMILY], whereabouts[STEP] = passage.family.number, ENCODING
             try:
-                self._outputs.append(self._encode(passage, origin.id))
+                self._outputs.append(self._encode(passage, origin))
             except Exception as error:
                 passage.end("failed", "sink", describe(error))
         for stage, note in passage.notes:
@@ -107,25 +92,44 @@ class Packer:
             reason = _storable(doc.reason)
             self._remarks.append(Remark(passage.fate, doc_id, passage.stage, reason, born_as))
 
-    def _encode(self, passage: Passage, record_id: str) -> Output:
+    def _encode(self, passage: Passage, origin: Origin) -> Output:
         doc = passage.doc
         doc.id = checked_id(doc.id)
         # A copy: a stage that is still yielding may share the dict, or the document, with others.
         fields = doc.fields
         doc.fields = fields.copy()
-        claim_name(doc.fields, "record_id", record_id)
-        claim_name(doc.fields, "docweir_source", self._label)
+        claim_name(doc.fields, "record_id", origin.question.id)
+        claim_name(doc.fields, "docweir_source", self._recipe.label)
         place, data = self._sink.locate(doc), self._sink.encode(doc)
+        shape, others = (
+            _shape_and_others(doc, origin.seen_before) if self._recipe.patches else (None, None)
+        )
         doc.fields = fields
+        if origin.inherited and not self._rewritten:
+            self._rewritten = self._inherited(doc) != origin.inherited
         if not (isinstance(place, str) and isinstance(data, bytes)):
             raise DocumentError("the sink's `encode` should give bytes, and its `locate` text")
-        self._family_bytes += len(data)
+        self._family_bytes += len(data) + len(others or b"")
         digest = hashlib.sha256(data).digest()[:HASH_BYTES]
-        return Output(doc.id, place, digest, data, _lineage(passage))
+        return Output(doc.id, place, digest, data, _lineage(passage), shape, others)
 
-    def _close_family(self, record: Passage, origin: Question) -> None:
+    def _inherited(self, doc: Document) -> bytes:
+        return to_json({name: doc.fields.get(name) for name in self._recipe.inherit})
+
+    def _heritage(self, record: Document, origin: Origin) -> Heritage:
+        try:
+            fields = self._inherited(record)
+        except DocumentError:
+            fields = b"{}"
+        rewritten, self._rewritten = self._rewritten or fields != origin.inherited, False
+        mark = REWRITTEN if rewritten else AS_READ
+        return Heritage(mark + hashlib.sha256(fields).digest()[:HASH_BYTES], fields)
+
+    def _close_family(self, record: Passage, origin: Origin) -> None:
         family = record.family
-        item, position, record_id = origin.item, origin.position, origin.id
+        question = origin.question
+        item, position, record_id = question.item, question.position, question.id
+        heritage = self._heritage(record.doc, origin) if origin.inherited else None
         ending: Ending = "done"
         if family.held_back:
             ending = "held back"
@@ -138,30 +142,37 @@ class Packer:
             self._spool.seek(0)
             while frame := read_frame(self._spool):
                 outputs, remarks = msgspec.msgpack.decode(frame, type=_Piece)
-                part = Part(item, position, record_id, None, outputs, remarks, "more")
-                self._queue(part, _MOST_DOCUMENTS, len(frame))
-        self._forget_spool()
-        digest = None if family.held_back or family.uses_clock else origin.hash
-        part = Part(item, position, record_id, digest, self._outputs, self._remarks, ending)
+                part = Part(item, position, record_id, None, outputs, remarks, "more", heritage)
+                self._outbox.put(part, Outbox.MOST_DOCUMENTS, len(frame))
+        self.close()
+        digest = None if family.held_back or family.uses_clock else question.hash
+        part = Part(
+            item, position, record_id, digest, self._outputs, self._remarks, ending, heritage
+        )
         size = self._family_bytes
         self._outputs, self._remarks, self._family_bytes = [], [], 0
-        self._queue(part, len(part.outputs) or 1, size)
+        self._outbox.put(part, len(part.outputs) or 1, size)
+        if family.held_back:
+            # At once, so that the run can stop before many more calls are made in vain.
+            self._outbox.send()
 
-    def _queue(self, result: Result, documents: int, size: int) -> None:
-        self._results.append(result)
-        self._documents += documents
-        self._bytes += size
-        if (
-            self._documents >= _MOST_DOCUMENTS
-            or self._bytes >= _MOST_BYTES
-            or time.monotonic() >= self._send_by
-        ):
-            self.send()
-
-    def _forget_spool(self) -> None:
+    def close(self) -> None:
         if self._spool:
             self._spool.close()
             self._spool = None
+
+
+def _shape_and_others(doc: Document, with_others: bool) -> tuple[bytes, bytes | None]:
+    others = doc.to_dict()
+    del others["id"]
+    # To a patch, null means removal, so a field that is null counts with those it cannot change.
+    fixed = {name: value for name, value in others.items() if value is None or name in _NOT_PATCHED}
+    if doc.children:
+        fixed["children"] = others["children"]
+    shape = hashlib.sha256(to_json((list(others), fixed))).digest()[:HASH_BYTES]
+    if not with_others:
+        return shape, None
+    return shape, to_json({name: value for name, value in others.items() if name not in fixed})
 
 
 def _lineage(passage: Passage) -> str | None:

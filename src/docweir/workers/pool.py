@@ -1,6 +1,5 @@
 """What the coordinator needs of the place where tasks run, and the simplest such place."""
 
-import time
 from contextlib import ExitStack
 from typing import Protocol
 
@@ -53,10 +52,7 @@ class InlinePool:
     def pump(self, timeout: float) -> None:
         if self._next is not None:
             (task, owner), self._next = self._next, None
-            runner = self._started()
-            began = time.perf_counter()
-            runner.run(task, owner)
-            owner.finished(task, time.perf_counter() - began)
+            owner.finished(task, self._started().run(task, owner))
 
     def close(self) -> None:
         self._stack.close()

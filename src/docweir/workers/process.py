@@ -15,6 +15,7 @@ from typing import IO, cast
 
 import psutil
 
+from docweir.core import usercode
 from docweir.pipeline.passage import FAMILY, STEP
 from docweir.workers import frames
 from docweir.workers.messages import (
@@ -59,7 +60,7 @@ class WorkerProcess:
 
     def _launch(self) -> int:
         """In a group of its own, so that Ctrl-C is ours and its children die with it."""
-        command = [sys.executable, "-P", "-c", _BOOT, json.dumps(list(map(str, sys.path)))]
+        command = [sys.executable, "-P", "-c", _BOOT, json.dumps(usercode.search_path())]
         pipe = subprocess.PIPE
         theirs, self._lifeline = os.pipe()
         try:

@@ -1,15 +1,17 @@
 """Doing a task: reading items, passing over unchanged records, and running the pipeline."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from typing import cast
 
 from docweir.core import registry
 from docweir.core.component import Context, bind, start_on
-from docweir.core.document import Document
+from docweir.core.document import Document, action_named
 from docweir.core.errors import DocumentError, TransientError, describe
-from docweir.core.kinds import Sink, Source
+from docweir.core.kinds import Sink, Source, Stream
+from docweir.core.memo import Memo
 from docweir.core.options import relative_to
 from docweir.core.values import to_json
 from docweir.pipeline.passage import END, FAMILY, STEP, Family, Lookout, Passage
@@ -19,12 +21,14 @@ from docweir.workers.messages import (
     READING,
     BadRecord,
     Coordinator,
+    Costs,
     ItemEnd,
     Job,
     Question,
     Recipe,
     Task,
 )
+from docweir.workers.outbox import Origin, Outbox
 from docweir.workers.packing import HASH_BYTES, Packer, checked_id
 
 _QUESTIONS_AT_ONCE = 1000
@@ -41,29 +45,50 @@ class Runner:
         with relative_to(recipe.folder):
             self._source = cast(Source, registry.build_entry("source", recipe.source))
             self._sink = cast(Sink, registry.build_entry("sink", recipe.sink))
-            self.tree = StageTree(recipe.pipeline)
+            self.tree = StageTree(recipe.pipeline, recipe.inherit)
+        self._memo = Memo(recipe.state_folder, recipe.memo_size, read_only=recipe.read_only)
+        self._outbox: Outbox | None = None
 
     def start(self, stack: ExitStack) -> None:
         recipe = self._recipe
         context = Context(
-            recipe.folder, recipe.run_id, recipe.state_folder, _activity=self._lookout.activity
+            recipe.folder,
+            recipe.run_id,
+            recipe.state_folder,
+            recipe.read_only,
+            _memo=stack.enter_context(closing(self._memo)),
+            _activity=self._lookout.activity,
         )
         bind(self._sink, context)
         start_on(stack, self._source, context)
         self.tree.start(stack, context)
 
-    def run(self, task: Task, coordinator: Coordinator) -> None:
-        self._lookout.singly = task.singly
-        with Packer(self._sink, self._recipe.label, coordinator, self._lookout) as packer:
-            for passage in self.tree.run(self._changed(task, coordinator), self._lookout):
-                packer.add(passage)
-            packer.send()
-        self._lookout.activity.document = None
+    def run(self, task: Task, coordinator: Coordinator) -> Costs:
+        began, lookout = time.perf_counter(), self._lookout
+        lookout.singly = task.singly
+        with closing(Outbox(task, coordinator, lookout)) as outbox:
+            self._outbox = outbox
+            with closing(Packer(self._sink, self._recipe, outbox, lookout)) as packer:
+                records = outbox.admitted(self._changed(task, outbox))
+                for passage in self.tree.run(records, lookout):
+                    packer.add(passage)
+            outbox.send()
+        lookout.activity.document = None
+        misses = self._memo.misses
+        stages = [(*cost, misses.pop(cost[0], 0)) for cost in self.tree.take_costs()]
+        return Costs(time.perf_counter() - began, stages)
 
-    def _changed(self, task: Task, coordinator: Coordinator) -> Iterator[Passage]:
+    def relieve(self) -> None:
+        """Called now and then from another thread, so that a slow record delays no other."""
+        if outbox := self._outbox:
+            outbox.relieve()
+
+    def _changed(self, task: Task, outbox: Outbox) -> Iterator[Passage]:
         asking: list[Passage] = []
         held = 0
         for index, job in enumerate(task.jobs):
+            if index >= outbox.jobs_kept:
+                break
             for passage, size in self._read(index, job):
                 if not (job.known or asking):
                     yield passage
@@ -71,9 +96,9 @@ class Runner:
                 asking.append(passage)
                 held += size
                 if len(asking) >= _QUESTIONS_AT_ONCE or held >= _BYTES_AT_ONCE:
-                    yield from _wanted(asking, coordinator)
+                    yield from outbox.wanted(asking)
                     asking, held = [], 0
-        yield from _wanted(asking, coordinator)
+        yield from outbox.wanted(asking)
 
     def _read(self, index: int, job: Job) -> Iterator[_Read]:
         """The item's records and bad records, then its end. All travel as passages, in order."""
@@ -90,7 +115,7 @@ class Runner:
                 whereabouts[FAMILY], whereabouts[STEP] = first + position, READING
         except (Exception, SystemExit) as error:
             end = ItemEnd(job.key, describe(error), isinstance(error, TransientError | OSError))
-        yield _notice(end), 0
+        yield _notice(end, first), 0
 
     def _approach(self, job: Job, position: int, first: int) -> None:
         if (verdict := job.guilty.get(position)) and verdict.in_reading:
@@ -106,11 +131,20 @@ class Runner:
             if not isinstance(found, Document):
                 raise DocumentError(f"`read` gave a {type(found).__name__}, not a Document")
             found.id = self._source.id_prefix + checked_id(found.id)
+            if found.action != "add":
+                found.action = action_named(found.action)
+                if found.action == "update":
+                    raise DocumentError(f"'{found.id}' is an update, which only a stream can give")
             digest = hashlib.sha256(self._recipe.fingerprint)
             size = _absorb(digest, found)
         except DocumentError as error:
-            return _notice(BadRecord(job.key, position, describe(error))), 0
-        origin = Question(job.key, position, found.id, digest.digest()[:HASH_BYTES])
+            return _notice(BadRecord(job.key, position, describe(error)), number), 0
+        inherit = self._recipe.inherit
+        origin = Origin(
+            Question(job.key, position, found.id, digest.digest()[:HASH_BYTES]),
+            to_json({name: found.get(name) for name in inherit}) if inherit else b"",
+            job.known or isinstance(self._source, Stream),
+        )
         passage = Passage(found, Family(origin, number))
         if job.guilty and (verdict := job.guilty.get(position)):
             passage.end("failed", verdict.stage, verdict.cause)
@@ -130,13 +164,7 @@ def _absorb(digest: "hashlib._Hash", doc: Document) -> int:
     return size
 
 
-def _notice(result: BadRecord | ItemEnd) -> Passage:
-    passage = Passage(Document(""), Family(result))
+def _notice(result: BadRecord | ItemEnd, number: int) -> Passage:
+    passage = Passage(Document(""), Family(result, number))
     passage.next_step = END
     return passage
-
-
-def _wanted(passages: list[Passage], coordinator: Coordinator) -> Iterable[Passage]:
-    questions = [p.family.origin for p in passages if isinstance(p.family.origin, Question)]
-    answers = iter(coordinator.wanted(questions) if questions else ())
-    return [p for p in passages if not isinstance(p.family.origin, Question) or next(answers)]

@@ -38,7 +38,12 @@ class Claim(msgspec.Struct, gc=False):
     hash: bytes | None
     state: int
     lineage: str | None
+    shape: bytes | None
+    inherited: bytes | None
     rank: Rank
+    # What was true before the write that is now planned. These are not stored.
+    inherited_before: bytes | None = None
+    patchable: bool = False
 
 
 class Leftover(NamedTuple):
@@ -63,12 +68,12 @@ class Claims(Table):
     def to(self, ids: Sequence[str]) -> dict[str, list[Claim]]:
         """Every claim to these ids, in any place."""
         query = (
-            "SELECT c.key, c.record, c.id, c.place, c.hash, c.state, c.lineage,"
-            f" s.rank, i.id, r.position FROM claims c {_ORIGIN} WHERE c.id IN"
+            "SELECT c.key, c.record, c.id, c.place, c.hash, c.state, c.lineage, c.shape,"
+            f" c.inherited, s.rank, i.id, r.position FROM claims c {_ORIGIN} WHERE c.id IN"
         )
         found: dict[str, list[Claim]] = {}
         for row in self._among(query, list(dict.fromkeys(ids))):
-            found.setdefault(row[2], []).append(Claim(*row[:7], row[7:]))  # type: ignore[call-arg]
+            found.setdefault(row[2], []).append(Claim(*row[:9], row[9:]))  # type: ignore[call-arg]
         return found
 
     def of(self, record: int) -> Iterator[tuple[int, str, str | None]]:
@@ -78,10 +83,14 @@ class Claims(Table):
 
     def put(self, claims: Iterable[Claim]) -> None:
         self._db.executemany(
-            "INSERT INTO claims (key, record, id, place, hash, state, lineage)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE"
-            " SET hash = excluded.hash, state = excluded.state, lineage = excluded.lineage",
-            [(c.key, c.record, c.id, c.place, c.hash, c.state, c.lineage) for c in claims],
+            "INSERT INTO claims (key, record, id, place, hash, state, lineage, shape, inherited)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE"
+            " SET hash = excluded.hash, state = excluded.state, lineage = excluded.lineage,"
+            " shape = excluded.shape, inherited = excluded.inherited",
+            [
+                (c.key, c.record, c.id, c.place, c.hash, c.state, c.lineage, c.shape, c.inherited)
+                for c in claims
+            ],
         )
 
     def set_state(self, keys: Iterable[int], state: int) -> None:
@@ -89,11 +98,28 @@ class Claims(Table):
             "UPDATE claims SET state = ? WHERE key = ?", ((state, k) for k in keys)
         )
 
-    def doubt(self, keys: Iterable[int]) -> None:
+    def doubt(self, keys: Iterable[int], inherited: bytes | None = None) -> None:
+        """`inherited` is what the index is known to hold of those fields, if that is known."""
         self._db.execute(
-            f"UPDATE claims SET state = {DOUBT}, hash = NULL"
-            f" WHERE key IN {KEYS} AND state = {LIVE}",
-            (key_list(keys),),
+            f"UPDATE claims SET state = {DOUBT}, hash = NULL, inherited = ?"
+            f" WHERE key IN {KEYS} AND state IN ({LIVE}, {DOUBT})",
+            (inherited, key_list(keys)),
+        )
+
+    def outdated(
+        self, record: int, mark: bytes, limit: int
+    ) -> list[tuple[int, str, str, bytes | None]]:
+        """The key, id, place and mark of the record's documents with other `inherit` values."""
+        return self._db.execute(
+            "SELECT key, id, place, inherited FROM claims WHERE record = ?"
+            f" AND state IN ({LIVE}, {DOUBT}) AND substr(inherited, 2) IS NOT ? LIMIT ?",
+            (record, mark[1:], limit),
+        ).fetchall()
+
+    def mark_patched(self, keys: Iterable[int], mark: bytes) -> None:
+        self._db.execute(
+            f"UPDATE claims SET inherited = ?, hash = NULL, shape = NULL WHERE key IN {KEYS}",
+            (mark, key_list(keys)),
         )
 
     def forget(self, keys: Iterable[int]) -> None:
@@ -128,8 +154,13 @@ class Claims(Table):
             (source,),
         )
 
-    def any_owed(self) -> bool:
-        return bool(self._one(f"SELECT 1 FROM claims c WHERE {_in_state(OWED)}"))
+    def any_unsettled(self, source: int | None) -> bool:
+        """Whether the source, or any source, has a claim that has lost or has only just won."""
+        query = (
+            f"SELECT 1 FROM claims c INDEXED BY claims_unsettled {_ORIGIN} WHERE c.state != {LIVE}"
+            f" AND c.state IN ({SHADOWED}, {OWED}) AND s.key = coalesce(?, s.key)"
+        )
+        return bool(self._one(query, source))
 
     def settle_contests(self) -> None:
         """Where a shadowed claim has become the least, it wins, and its document is owed."""

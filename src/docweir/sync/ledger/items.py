@@ -40,6 +40,9 @@ class Items(Table):
             rows,
         )
 
+    def make_due(self, keys: Iterable[int]) -> None:
+        self._db.execute(f"UPDATE items SET version = NULL WHERE key IN {KEYS}", (key_list(keys),))
+
     def regroup(self, key: int, group: str) -> None:
         self._db.execute("UPDATE items SET grouping = ? WHERE key = ?", (group, key))
 
@@ -55,4 +58,6 @@ class Items(Table):
             " AND NOT EXISTS (SELECT 1 FROM records WHERE item = items.key) RETURNING key",
             (key_list(keys),),
         )
-        self._db.executemany("DELETE FROM remarks WHERE item = ?", empty.fetchall())
+        forgotten = (key_list(key for (key,) in empty),)
+        self._db.execute(f"DELETE FROM remarks WHERE item IN {KEYS}", forgotten)
+        self._db.execute(f"DELETE FROM changes WHERE item IN {KEYS}", forgotten)

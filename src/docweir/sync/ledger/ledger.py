@@ -11,6 +11,8 @@ import msgspec
 
 from docweir.core.database import open_database, plain_errors
 from docweir.sync.ledger import schema
+from docweir.sync.ledger.auditing import Auditing
+from docweir.sync.ledger.changes import Changes
 from docweir.sync.ledger.claims import Claims
 from docweir.sync.ledger.items import Items
 from docweir.sync.ledger.records import Records
@@ -20,7 +22,9 @@ from docweir.sync.ledger.table import Table, key_list
 FILE_NAME = "ledger.db"
 
 _WAY_BACK = "`docweir audit --repair` sets it aside and builds a new one."
-_RUNS_KEPT = 1000
+_RUNS_KEPT = 20_000
+_IDLE_RUNS_KEPT = 20
+_WAS_IDLE = "json_extract(summary, '$.status', '$.processed', '$.deleted') = '[\"ok\",0,0]'"
 
 
 @contextmanager
@@ -64,6 +68,10 @@ class Ledger(Table):
         self.records = Records(db)
         self.claims = Claims(db)
         self.remarks = Remarks(db)
+        self.changes = Changes(db)
+
+    def auditing(self) -> Auditing:
+        return Auditing(self._db)
 
     def commit(self) -> None:
         self._db.execute("COMMIT")
@@ -83,7 +91,10 @@ class Ledger(Table):
         query = "INSERT INTO runs (id, started) VALUES (?, ?)"
         key = self._db.execute(query, (run_id, time.time())).lastrowid or 0
         # The time of every run is kept, since records point to it; only the summary goes.
-        self._db.execute("UPDATE runs SET summary = '{}' WHERE key = ?", (key - _RUNS_KEPT,))
+        self._db.execute(
+            f"UPDATE runs SET summary = '{{}}' WHERE key = ? OR (key = ? AND {_WAS_IDLE})",
+            (key - _RUNS_KEPT, key - _IDLE_RUNS_KEPT),
+        )
         return key
 
     def end_run(self, key: int, summary: str) -> None:
@@ -98,6 +109,15 @@ class Ledger(Table):
             enumerate(names),
         )
         return dict(self._db.execute("SELECT name, key FROM sources ORDER BY rank"))
+
+    def refreshed(self, source: int) -> float | None:
+        when: float | None = self._one("SELECT refreshed FROM sources WHERE key = ?", source)
+        return when
+
+    def mark_refreshed(self, source: int, when: float, *, in_full: bool) -> None:
+        """A source's first run counts as one in full."""
+        query = "UPDATE sources SET refreshed = ? WHERE key = ? AND (? OR refreshed IS NULL)"
+        self._db.execute(query, (when, source, in_full))
 
     def forget_source_if_empty(self, key: int) -> None:
         if not self._one("SELECT 1 FROM items WHERE source = ?", key):

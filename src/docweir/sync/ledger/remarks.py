@@ -7,6 +7,7 @@ from docweir.sync.ledger.table import Table
 from docweir.workers.messages import Remark
 
 _REPORTED = "kind IN ('failed', 'duplicate')"
+_FAILED = f"{_REPORTED} AND kind = 'failed'"
 
 
 class Remarks(Table):
@@ -49,8 +50,25 @@ class Remarks(Table):
             (*owner, *said, transient, attempts, run),
         )
 
+    def failed_records(self, source: int) -> list[int]:
+        query = f"SELECT record FROM remarks WHERE {_FAILED} AND source = ? AND record NOTNULL"
+        return [key for (key,) in self._db.execute(query, (source,))]
+
+    def over_limits(self) -> list[tuple[int, int | None]]:
+        """The items and records that have failed by passing a limit of the config."""
+        query = f"SELECT item, record FROM remarks WHERE {_FAILED} AND cause LIKE '%(limits.%)'"
+        return self._db.execute(query).fetchall()
+
+    def make_failed_items_due(self, source: int) -> None:
+        failed = f"SELECT item FROM remarks WHERE {_FAILED} AND source = ?"
+        self._db.execute(f"UPDATE items SET version = NULL WHERE key IN ({failed})", (source,))
+
+    def forget_failed_changes(self, source: int) -> int:
+        query = f"DELETE FROM remarks WHERE {_FAILED} AND source = ? AND record IS NULL"
+        return self._db.execute(query, (source,)).rowcount
+
     def failures_before(self, run: int) -> int:
-        query = f"SELECT count(*) FROM remarks WHERE {_REPORTED} AND kind = 'failed' AND run < ?"
+        query = f"SELECT count(*) FROM remarks WHERE {_FAILED} AND run < ?"
         return int(self._one(query, run))
 
     def duplicates(self) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,119 @@
+"""Running a config's own tests, with no ledger and no sink."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from docweir.config.cases import Case
+from docweir.config.native import Config
+from docweir.core.component import Context, start_on
+from docweir.core.document import Document
+from docweir.core.errors import DocumentError, describe
+from docweir.core.values import copy_value, to_json
+from docweir.pipeline.tree import StageTree
+from docweir.project.expectations import Outcome, differences
+from docweir.project.pipeline import Pipeline
+from docweir.sources.files import Files
+from docweir.sources.walk import printable
+from docweir.sync.settings import SourceSettings
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    line: int
+    passed: bool
+    differences: list[str]
+
+
+def run_tests(config_file: Path) -> list[Verdict]:
+    """A verdict for each test, or a ConfigError before any of them has run."""
+    config = Config(config_file)
+    cases, sources = config.tests()
+    with ExitStack() as stack:
+        bench = _Bench(config, sources, stack)
+        routes = [bench.route(case) for case in cases]
+        return [bench.judge(case, *route) for case, route in zip(cases, routes, strict=True)]
+
+
+class _Bench:
+    """Starts each pipeline once, however many tests use it: a stage may load a model."""
+
+    def __init__(self, config: Config, sources: list[SourceSettings], stack: ExitStack) -> None:
+        self._config, self._sources, self._stack = config, sources, stack
+        self._folder = config.path.parent
+        self._trees: dict[str | None, StageTree] = {}
+        self._pipelines: dict[StageTree, Pipeline] = {}
+        self._plain_reader = Files(paths=["."])
+        for reader in (self._plain_reader, *(source.source for source in sources)):
+            if isinstance(reader, Files):
+                start_on(stack, reader, Context(self._folder))
+
+    def route(self, case: Case) -> tuple[Files, StageTree]:
+        """What reads the test's file, and the stages that it goes through."""
+        source = self._source_for(case)
+        reader = source.source if source else None
+        if not isinstance(reader, Files):
+            reader = self._plain_reader
+        if source and case.pipeline is None:
+            return reader, source.tree
+        if case.pipeline not in self._trees:
+            self._trees[case.pipeline] = self._config.pipeline(case.pipeline)
+        return reader, self._trees[case.pipeline]
+
+    def judge(self, case: Case, reader: Files, tree: StageTree) -> Verdict:
+        if tree not in self._pipelines:
+            self._pipelines[tree] = self._stack.enter_context(Pipeline._of(tree, self._folder))
+        outcome = Outcome()
+        records = self._read(case.file, reader, outcome) if case.file else _inline(case)
+        for result in self._pipelines[tree].process_all(records):
+            outcome.dropped += [(doc.id, doc.reason) for doc in result.dropped]
+            outcome.failed += [(doc.id, doc.reason) for doc in result.failed]
+            for doc in result.documents:
+                _deliver(doc, outcome)
+        found = differences(case.expect, outcome)
+        return Verdict(case.name, case.line, not found, found)
+
+    def _source_for(self, case: Case) -> SourceSettings | None:
+        """The one that is named, or that would list the file, or else the likeliest."""
+        if case.source is not None:
+            return next(source for source in self._sources if source.name == case.source)
+        if not (case.needs_sources and self._sources):
+            return None
+        readers = [(s, s.source) for s in self._sources if isinstance(s.source, Files)]
+        listing = [(s, reader) for s, reader in readers if case.file and reader.id_of(case.file)]
+        return (listing or readers)[0][0] if readers else self._sources[0]
+
+    def _read(self, file: Path, reader: Files, outcome: Outcome) -> Iterator[Document]:
+        file_id = reader.id_of(file) or self._as_named(file)
+        try:
+            for found in reader.records(file, file_id):
+                if isinstance(found, DocumentError):
+                    outcome.failed.append((file_id, describe(found)))
+                else:
+                    found.id = f"{reader.id_prefix}{found.id}"
+                    yield found
+        except Exception as error:
+            outcome.failed.append((file_id, describe(error)))
+
+    def _as_named(self, file: Path) -> str:
+        """The path as the config has it, so that an expected id holds wherever the folder lies."""
+        named = file.relative_to(self._folder) if file.is_relative_to(self._folder) else file
+        return printable(named.as_posix())
+
+
+def _inline(case: Case) -> Iterable[Document]:
+    content = None if case.content is None else case.content.encode(errors="replace")
+    return [Document(case.id, copy_value(case.fields), content)]
+
+
+def _deliver(doc: Document, outcome: Outcome) -> None:
+    if doc.action == "delete":
+        outcome.deleted.append(doc.id)
+        return
+    try:
+        outcome.documents.append(json.loads(to_json(doc.to_dict())))
+    except DocumentError as error:
+        outcome.failed.append((doc.id, describe(error)))

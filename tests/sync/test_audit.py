@@ -1,0 +1,139 @@
+import json
+import shutil
+from threading import Event
+
+import pytest
+
+from docweir.project import mending
+from docweir.sync.summary import Progress
+from projects import CHUNKED, counts, paragraphs
+
+SHARED = """
+sources: [files: {paths: [docs, more]}]
+pipeline: [fakes:Fragile, fakes:Words]
+sink: fakes:Memory
+workers: 0
+"""
+
+
+def audit(project, repair=False, allow=False):
+    return mending.audit(
+        project.config, Progress(), Event(), repair=repair, allow_mass_delete=allow
+    )
+
+
+def lose_state(project):
+    shutil.rmtree(project.folder / ".docweir")
+
+
+@pytest.fixture
+def index(project, world):
+    for name in ("docs/a", "docs/b", "docs/c", "more/d"):
+        project.write(name, "ant bee")
+    project.configure(SHARED).sync()
+    world.indexes["main"]["theirs"] = {
+        "id": "theirs",
+        "record_id": "x",
+        "docweir_source": "docweir2/files",
+    }
+    return world.indexes["main"]
+
+
+def test_missing_surplus_and_altered_documents_are_found_and_mended(project, index):
+    right = json.loads(json.dumps(index))
+    assert audit(project).status == "ok"
+    index["docs/a#cow"] = index.pop("docs/a#ant") | {"id": "docs/a#cow"}
+    index["docs/b#bee"]["text"] = "wasp"
+    for _ in range(2):
+        found = audit(project)
+        assert (found.status, found.checked) == ("partial", 8)
+        assert found.examples == {
+            "surplus": ["docs/a#cow"],
+            "missing": ["docs/a#ant"],
+            "altered": ["docs/b#bee"],
+        }
+    mended = audit(project, repair=True)
+    assert (mended.status, mended.run.written, mended.deleted) == ("ok", 2, 1)
+    assert index == right
+    assert audit(project).status == "ok"
+
+
+def test_repair_rebuilds_a_lost_ledger_and_spares_other_jobs(project, index):
+    lose_state(project)
+    project.remove("docs/a")
+    project.write("docs/b", "ant")
+    mended = audit(project, repair=True)
+    assert (mended.status, mended.surplus, mended.deleted) == ("ok", 3, 3)
+    assert sorted(index) == [
+        "docs/b#ant",
+        "docs/c#ant",
+        "docs/c#bee",
+        "more/d#ant",
+        "more/d#bee",
+        "theirs",
+    ]
+    assert counts(project.sync()) == {"unchanged": 3}
+
+
+def test_the_brake_holds_a_repair_too(project, index):
+    lose_state(project)
+    project.remove("more/d")
+    held = audit(project, repair=True)
+    assert (held.status, held.deleted, held.kept) == ("partial", 0, 2)
+    assert "--allow-mass-delete" in held.warnings[0]
+    assert audit(project, repair=True, allow=True).deleted == 2
+
+
+def test_repair_keeps_the_last_good_documents_of_what_fails(project, index):
+    lose_state(project)
+    project.configure(
+        project.config.read_text().replace(
+            "[fakes:Fragile,", "[{mine.py:Fail: {}, when: {id: docs/a}},"
+        )
+    )
+    project.code("class Fail(Stage):\n    def process(self, doc): 1 / 0")
+    assert audit(project, repair=True, allow=True).deleted == 0
+    project.remove("docs/a")
+    assert project.sync().deleted == 2
+
+
+def test_repair_keeps_the_rows_of_a_file_that_cannot_be_read_whole(project):
+    project.write("docs/t.csv", "sku,name\n1,pen\n2,ink\n")
+    project.write("docs/u.csv", "sku,name\n3,pad\n4,clip\n")
+    project.configure(CHUNKED).sync()
+    project.remove(".docweir/docweir/ledger.db")
+    project.write("docs/t.csv", "sku,name\n1,pen\n2,ink,torn\n")
+    project.write("docs/u.csv", "sku,name\n3,pad\n")
+    mended = audit(project, repair=True)
+    assert (mended.deleted, mended.kept, list(project.index())) == (1, 1, ["1", "2", "3"])
+
+
+@pytest.mark.parametrize("start", [0, 4096])
+def test_a_damaged_ledger_gives_a_clear_error_and_a_way_back(project, start):
+    project.write("docs/a.txt", paragraphs("one", "two"))
+    project.write("docs/b.txt", "three")
+    project.configure(CHUNKED).sync()
+    ledger = project.folder / ".docweir/docweir/ledger.db"
+    ledger.write_bytes(ledger.read_bytes()[:start].ljust(ledger.stat().st_size, b"x"))
+    project.write("docs/a.txt", paragraphs("one"))
+    failed = project.cli("run")
+    assert (failed.returncode, "damaged" in failed.stderr, "audit --repair" in failed.stderr) == (
+        1,
+        True,
+        True,
+    )
+    assert project.cli("audit", "--repair").returncode == 0
+    assert project.leading_words() == ["one", "three"]
+    assert json.loads(project.cli("audit", "--json").stdout)["status"] == "ok"
+
+
+def test_retry_tries_what_would_wait_for_a_change(project):
+    project.code(
+        "class Need(Stage):\n    def process(self, doc): doc['text'] = Path('word').read_text()"
+    )
+    project.write("docs/a", "")
+    project.configure("{sources: [files: {paths: docs}], pipeline: [mine.py:Need]}")
+    assert [project.cli(command).returncode for command in ("run", "run", "retry")] == [3, 0, 3]
+    project.write("word", "found")
+    assert json.loads(project.cli("retry", "--json").stdout)["written"] == 1
+    assert project.sync().older_failures == 0
