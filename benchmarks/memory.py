@@ -61,7 +61,8 @@ def measure(folder, label):
         summary = json.load(run.stdout)
     print(
         f"{label:34} coordinator {coordinator / 1e6:4.0f} MB, worker {worker / 1e6:4.0f} MB, "
-        f"{summary['written']:9,} written, {summary['deleted']:7,} deleted, {summary['seconds']:.0f} s",
+        f"{summary['written']:9,} written, {summary['deleted']:7,} deleted, "
+        f"{summary['seconds']:.0f} s",
         flush=True,
     )
     if summary["status"] != "ok" or coordinator / 1e6 > LIMIT_MB:

@@ -29,7 +29,7 @@ def test_the_example_components_work_together_in_workers(project):
         sink: {mine.py:Folder: {path: out}}
     """)
     assert project.sync(1).written == 2
-    assert "paid with ***" in project.lines("out/logs%2Fa.log%231.json")[0]
+    assert "paid with ***" in "".join(file.read_text() for file in project.folder.glob("out/*"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -72,7 +72,9 @@ def _set_up_logging(verbose: bool) -> None:
     logging.getLogger("docweir").setLevel(logging.DEBUG if verbose else logging.INFO)
 
 
-def command(name: str, cls: type[click.Command] = click.Command) -> Callable[[Callable[..., int | None]], click.Command]:
+def command(
+    name: str, cls: type[click.Command] = click.Command
+) -> Callable[[Callable[..., int | None]], click.Command]:
     """A command that is given `config` and `as_json`, and returns its exit code."""
 
     def decorate(action: Callable[..., int | None]) -> click.Command:

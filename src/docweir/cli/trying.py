@@ -4,7 +4,7 @@ import sys
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,7 +13,6 @@ from docweir.core.errors import DocumentError
 
 if TYPE_CHECKING:
     from docweir.project.trying import TraceEvent
-
 
 
 @command("try")

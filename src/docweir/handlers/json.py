@@ -6,9 +6,9 @@ from typing import BinaryIO
 from docweir.core.component import Example
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError, nearest
+from docweir.core.json_values import as_record
 from docweir.core.options import option
 from docweir.handlers.json_cursor import JsonCursor
-from docweir.handlers.json_values import as_record
 from docweir.handlers.text import TextHandler, read_blocks
 
 _KEYS_TO_SUGGEST_FROM = 100

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from docweir.core.errors import DocumentError
-from docweir.handlers.json_values import (
+from docweir.core.json_values import (
     DECODER,
     MAX_DEPTH,
     NUMBER_TOO_LONG,

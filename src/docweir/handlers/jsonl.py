@@ -7,7 +7,7 @@ from typing import BinaryIO
 from docweir.core.component import Example
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError
-from docweir.handlers.json_values import (
+from docweir.core.json_values import (
     DECODER,
     NUMBER_TOO_LONG,
     TOO_DEEP,

@@ -17,19 +17,32 @@ __all__ = ["Audit", "Plan", "Sample", "audit", "plan", "retry"]
 
 
 def plan(
-    config: Path, progress: Progress, stop: threading.Event, *, full: bool, sources: Sequence[str], allow_mass_delete: bool
+    config: Path,
+    progress: Progress,
+    stop: threading.Event,
+    *,
+    full: bool,
+    sources: Sequence[str],
+    allow_mass_delete: bool,
 ) -> Plan:
     request = Request(full, tuple(sources), allow_mass_delete)
     return planning.plan(settings_for(config, None, sources), request, progress, stop)
 
 
-def retry(config: Path, progress: Progress, stop: threading.Event, *, sources: Sequence[str]) -> Summary:
+def retry(
+    config: Path, progress: Progress, stop: threading.Event, *, sources: Sequence[str]
+) -> Summary:
     request = Request(only=tuple(sources), retry=True)
     return sync(settings_for(config, None, sources), request, progress, stop)
 
 
 def audit(
-    config: Path, progress: Progress, stop: threading.Event, *, repair: bool, allow_mass_delete: bool
+    config: Path,
+    progress: Progress,
+    stop: threading.Event,
+    *,
+    repair: bool,
+    allow_mass_delete: bool,
 ) -> Audit:
     settings = settings_for(config, None, ())
     if not repair:

@@ -11,19 +11,15 @@ from docweir.core.charset import codec_named, looks_like_text
 from docweir.core.component import Example
 from docweir.core.document import Document
 from docweir.core.errors import ConfigError, DocumentError, DocweirError, nearest
+from docweir.core.json_values import DECODER, NUMBER_TOO_LONG, TOO_DEEP, is_too_deep
 from docweir.core.kinds import Stream
 from docweir.core.options import option
 from docweir.sources.feed_lines import MAX_LINE_BYTES, Mark, lines_after, still_leads_to
 from docweir.sources.walk import printable
 
-MAX_DEPTH = 100
-
-_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, the limit"
 _EXAMPLE = '{"action": "add", "id": "a", "title": "..."}'
 # Files that were joined with `cat` keep a byte-order mark at the start of each part.
 _PADDING = " \t\ufeff\x1a\x1e"
-# NaN and Infinity are not JSON, but Python writes them, and no index takes them.
-_decode = json.JSONDecoder(parse_constant=lambda _: None).decode
 
 
 class _NotWholeError(DocumentError):
@@ -129,26 +125,19 @@ def _value(text: str | None) -> Any:
     if text is None:
         raise _NotWholeError(f"longer than {MAX_LINE_BYTES:,} bytes, the limit")
     try:
-        value = _decode(text)
+        value = DECODER.decode(text)
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         raise _NotWholeError(
             f"not valid JSON: {cause[0].lower()}{cause[1:]} at character {error.pos + 1}"
         ) from error
     except RecursionError as error:
-        raise _NotWholeError(_TOO_DEEP) from error
+        raise _NotWholeError(TOO_DEEP) from error
     except ValueError as error:
-        raise _NotWholeError("a number is too long to be read") from error
-    if text.count("{") + text.count("[") > MAX_DEPTH and _is_deeper(value, MAX_DEPTH):
-        raise DocumentError(_TOO_DEEP)
+        raise _NotWholeError(NUMBER_TOO_LONG) from error
+    if is_too_deep(value, text):
+        raise DocumentError(TOO_DEEP)
     return value
-
-
-def _is_deeper(value: Any, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    inner = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_is_deeper(one, levels - 1) for one in inner)
 
 
 def _change(fields: Any) -> Document:

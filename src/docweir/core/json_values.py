@@ -56,7 +56,7 @@ def as_record(value: Any, text: str, id_field: str | None, default_id: str) -> D
     """The record for a value that was written as `text`, or the cause that makes it a bad row."""
     if not isinstance(value, dict):
         return f"expected an object, found {_kind_of(value)}"
-    if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(value):
+    if is_too_deep(value, text):
         return TOO_DEEP
     if not id_field:
         return Document(default_id, value)
@@ -76,7 +76,9 @@ def as_record(value: Any, text: str, id_field: str | None, default_id: str) -> D
     return Document(row_id.encode(errors="backslashreplace").decode(), value)
 
 
-def _is_too_deep(value: dict[str, Any]) -> bool:
+def is_too_deep(value: Any, text: str) -> bool:
+    if text.count("{") + text.count("[") <= MAX_DEPTH or not isinstance(value, dict | list):
+        return False
     level: list[Any] = [value]
     for _ in range(MAX_DEPTH):
         level = [
