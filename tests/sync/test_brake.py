@@ -87,6 +87,14 @@ def test_a_table_cut_short_is_held(project):
     assert counts(project.sync()) == counts(project.sync()) == {"unchanged": 1, "held": 49}
 
 
+def test_what_came_and_went_within_a_run_is_no_loss(project):
+    project.feed(("add", "a"), ("update", "a", {"draft": True}))
+    project.configure(
+        "sources: [changes: {path: feed.jsonl}]\npipeline: [{drop: {}, when: {has: draft}}]"
+    )
+    assert (project.sync().status, project.index()) == ("ok", {})
+
+
 def test_the_brake_can_be_set(share):
     remove(share, range(3))
     assert share.configure(PLAIN + "brake: {share: 0.01, count: 2}").sync().held == 3

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
+import gc
+
 import click
 
 from docweir.cli import authoring, mending, running, searching, seeing, testing, trying
@@ -43,4 +45,6 @@ for _command in (
 
 def main() -> None:
     prepare_streams()
+    # A run makes short-lived objects by the million, and hardly any cycles.
+    gc.set_threshold(50_000)
     docweir(prog_name="docweir", windows_expand_args=False)

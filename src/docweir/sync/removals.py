@@ -14,7 +14,7 @@ def remove_leaving(
     """
     records = work.ledger.records
     records.release(work.key, all_of_them=brake is None)
-    if brake and (losses := records.losses(work.key)):
+    if brake and (losses := records.losses(work.key, first_new_record)):
         for group in brake.groups_to_hold(losses, records.census(work.key, first_new_record)):
             records.hold(work.key, group)
     records.condemn(work.key)

@@ -107,10 +107,13 @@ class Records(Table):
             listed,
         )
 
-    def losses(self, source: int) -> dict[str, int]:
-        """By group, how many leaving records would take documents out of the index."""
-        query = f"SELECT i.grouping, count(*) FROM {_LEAVING} AND {_LOSES_DOCUMENTS} GROUP BY 1"
-        return dict(self._db.execute(query, {"source": source}))
+    def losses(self, source: int, first_new_key: int) -> dict[str, int]:
+        """By group, how many records from before this run would take documents out of the index."""
+        query = (
+            f"SELECT i.grouping, count(*) FROM {_LEAVING} AND r.key < :new AND {_LOSES_DOCUMENTS}"
+            " GROUP BY 1"
+        )
+        return dict(self._db.execute(query, {"source": source, "new": first_new_key}))
 
     def census(self, source: int, first_new_key: int) -> dict[str, tuple[int, int]]:
         """By group, how many records had documents before this run, and how many are staying."""
