@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     )
     from docweir.core.options import option
     from docweir.project.pipeline import Pipeline
-    from docweir.project.running import run
+    from docweir.project.running import Summary, run
 
 __all__ = [
     "Blob",
@@ -46,6 +46,7 @@ __all__ = [
     "Sink",
     "Source",
     "Stage",
+    "Summary",
     "TransientError",
     "UnsupportedError",
     "option",

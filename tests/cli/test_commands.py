@@ -92,7 +92,7 @@ def test_a_wrong_config_is_reported_whole_and_nothing_is_written(project):
     assert os.listdir(project.folder) == ["docweir.yaml"]
 
 
-@pytest.mark.parametrize("query", ["C++", 'a "b', "NOT", "", "-x", "*", "a:b"])
+@pytest.mark.parametrize("query", ["C++", 'a "b', "NOT", "", "-x", "-cost", "*", "a:b"])
 def test_any_text_is_a_query(project, query):
     project.write("docs/a.txt", "C++ is NOT a b")
     project.configure(CHUNKED).sync()

@@ -73,3 +73,43 @@ def test_a_fetcher_is_an_option_with_its_own_options_and_life(project):
         assert pipeline.process(Document("a")).documents[0].body == "bookbook"
     with pytest.raises(ConfigError, match=r"yaml:5: 'copies' should be greater"):
         Pipeline.load(project.configure(config % 0).config)
+
+
+def test_each_folder_has_its_own_helpers_and_an_edit_at_any_depth_is_loaded(project):
+    stage = "import outer_helper\n" + STAGE.replace('"x"', "outer_helper.TAG")
+    for folder in ("one", "two"):
+        project.code(stage, f"{folder}/mine.py")
+        project.write(f"{folder}/outer_helper.py", "from inner_helper import TAG")
+    for folder, tag in (("one", "a"), ("two", "b"), ("two", "c")):
+        project.write(f"{folder}/inner_helper.py", f"TAG = {tag!r}")
+        with relative_to(project.folder):
+            assert registry.build("stage", f"{folder}/mine.py:Tag").tag == tag
+
+
+def test_defaults_may_be_declared_as_pydantic_and_dataclasses_do(project):
+    project.code(
+        "import dataclasses, pydantic\n"
+        + STAGE.replace('"x"', 'pydantic.Field("y", min_length=1)').replace(
+            "= 0", "= dataclasses.field(default_factory=int)"
+        )
+    )
+    with relative_to(project.folder):
+        stage = registry.build("stage", "mine.py:Tag")
+        assert (stage.tag, stage.copy) == ("y", 0)
+        with pytest.raises(ConfigError, match="should not be empty"):
+            registry.build("stage", "mine.py:Tag", {"tag": ""})
+
+
+@pytest.mark.parametrize(
+    ("code", "complaint"),
+    [
+        (STAGE.replace("tag: str", "tag"), "until it has a type"),
+        (STAGE.replace("def process", "async def process"), "cannot be async"),
+        ("from dataclasses import dataclass\n@dataclass" + STAGE, "take @dataclass off"),
+        (STAGE + "    def __init__(self, **options): super().__init__()", "super"),
+    ],
+)
+def test_a_habit_that_would_lose_an_option_is_refused(project, code, complaint):
+    project.code(code)
+    with relative_to(project.folder), pytest.raises(ConfigError, match=complaint):
+        registry.build("stage", "mine.py:Tag", {"tag": "mine"})

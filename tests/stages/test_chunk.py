@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from docweir import Pipeline
 from docweir.core import registry
 from docweir.core.document import Document
 from docweir.core.errors import ConfigError, DocumentError
@@ -237,3 +238,13 @@ def test_wrong_options_are_refused(options):
     with pytest.raises(ConfigError) as caught:
         Chunk(**options)
     assert caught.value.problems[0].path == tuple(options)
+
+
+def test_a_row_with_a_blank_text_and_other_fields_stays():
+    row = Document("1", {"title": "Lamp", "text": ""})
+    assert Pipeline(["chunk"]).process(row).documents == [row]
+
+
+def test_a_rows_own_parent_id_is_kept():
+    [chunk] = Pipeline(["chunk"]).process(Document("4", {"text": "x", "parent_id": "c9"})).documents
+    assert (chunk["parent_id"], chunk["source_parent_id"]) == ("4", "c9")

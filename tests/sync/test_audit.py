@@ -13,6 +13,7 @@ sources: [files: {paths: [docs, more]}]
 pipeline: [fakes:Fragile, fakes:Words]
 sink: fakes:Memory
 workers: 0
+job: docweir
 """
 
 
@@ -137,3 +138,16 @@ def test_retry_tries_what_would_wait_for_a_change(project):
     project.write("word", "found")
     assert json.loads(project.cli("retry", "--json").stdout)["written"] == 1
     assert project.sync().older_failures == 0
+
+
+def test_a_lost_ledger_and_a_pipeline_that_drops_all_is_held(project, index):
+    lose_state(project)
+    project.configure(SHARED.replace("fakes:Fragile", "drop"))
+    assert (audit(project, repair=True).kept, len(index)) == (8, 9)
+
+
+def test_without_a_job_a_shared_index_is_not_cleaned(project, index):
+    lose_state(project)
+    project.remove("docs/a")
+    mended = audit(project.configure(SHARED.replace("job: docweir", "")), repair=True, allow=True)
+    assert (mended.deleted, mended.kept, "no `job`" in mended.warnings[0]) == (0, 2, True)

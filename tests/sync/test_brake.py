@@ -112,3 +112,59 @@ def test_a_renamed_source_loses_nothing(share):
     summary = share.configure("sources: [{name: new, files: {paths: [docs, more]}}]").sync()
     assert counts(summary) == {"processed": 61, "written": 61}
     assert {doc["docweir_source"] for doc in share.index().values()} == {"docweir/new"}
+
+
+def test_one_stray_file_in_an_empty_mount_does_not_release_the_brake(project):
+    for number in range(5):
+        project.write(f"docs/{number}.txt", "word")
+    project.configure(CHUNKED).sync()
+    remove(project, range(5))
+    project.write("docs/NOT_MOUNTED.txt", "word")
+    assert project.sync().held == 5
+
+
+LISTED = """
+class Listed(Source):
+    def items(self):
+        for name in (self.context.folder / "listing").read_text().split():
+            if name == "503":
+                raise TransientError(name)
+            yield Gap(name[1:], "unreadable") if name[0] == "!" else Item(name, "1", group=name[0])
+
+    def read(self, item):
+        yield Document(item.id[1:])
+"""
+
+
+def listing(project, *parts):
+    project.code(LISTED)
+    names = (
+        part if isinstance(part, str) else " ".join(f"{part[0]}{n}" for n in part[1])
+        for part in parts
+    )
+    project.write("listing", " ".join(names))
+    return project.configure("sources: [mine.py:Listed]").sync()
+
+
+def test_what_a_broken_off_run_added_does_not_outweigh_the_losses(project):
+    listing(project, ("a", range(30)))
+    assert listing(project, ("a", range(30, 60)), "503").status == "failed"
+    assert listing(project, ("a", range(30, 60))).held == 30
+
+
+def test_heirs_that_cannot_be_redone_do_not_release_the_brake(project):
+    listing(project, ("a", range(50)), ("b", range(50)))
+    assert listing(project, "!b").held == 50
+    assert len(project.index()) == 50
+    assert counts(listing(project, ("b", range(50)))) == {"processed": 50, "written": 50}
+
+
+def test_a_stream_that_is_held_keeps_the_records_that_give_nothing(project):
+    feed = "sources: [changes: {path: feed.jsonl}]\npipeline: [{drop: {}, when: {has: draft}}]"
+    project.feed(("add", "a"), ("add", "b", {"draft": True}))
+    project.write("other", "")
+    project.configure(feed).sync()
+    assert project.configure("sources: [files: {paths: other}]").sync().held == 1
+    project.feed(("update", "b", {"draft": None}))
+    assert project.configure(feed).sync(allow_mass_delete=True).status == "ok"
+    assert list(project.index()) == ["a", "b"]

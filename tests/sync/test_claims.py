@@ -35,6 +35,7 @@ def test_when_the_winner_goes_the_next_is_redone_in_that_run(project, world):
 def test_if_the_next_cannot_be_redone_the_old_winners_document_goes(project, world):
     for name in "ab":
         project.write(f"docs/{name}.csv", f"sku,text\n7,{name}\n")
+    project.write("docs/c.csv", "sku,name\n8,x\n")
     project.configure(CHUNKED.replace("parse, {chunk: {size: 60}}", "fakes:Fragile")).sync()
     project.remove("docs/a.csv")
     world.broken = {"b": "down"}
@@ -83,3 +84,24 @@ def test_an_id_that_a_stage_sets_goes_when_it_is_no_longer_given(project):
         project.write("docs/a", body)
         project.configure(config % exclude).sync()
         assert list(project.index()) == ["other", *ids]
+
+
+def test_an_explicit_delete_is_not_swallowed_by_a_shadowed_claim(project):
+    project.feed(("add", "7", {"name": "fed"}))
+    project.write("t.csv", "sku,name\n7,row\n")
+    project.configure(
+        "sources:\n- changes: {path: feed.jsonl}\n"
+        "- files: {paths: t.csv, handlers: {csv: {id_field: sku}}}"
+    ).sync()
+    project.feed(("delete", "7"))
+    project.sync(sources=["changes"])
+    assert names(project) == {}
+    project.sync()
+    assert names(project) == {"7": "row"}
+
+
+def test_thousands_of_claims_to_one_id_give_one_short_report(project):
+    project.code("class Same(Stage):\n    def process(self, doc): doc.id = 'x'")
+    project.write("docs/t.csv", "sku,name\n" + "".join(f"{n},{n}\n" for n in range(5000)))
+    [conflict] = project.configure(CHUNKED.replace("parse", "mine.py:Same")).sync().conflicts
+    assert ("4,995 more" in conflict, names(project)) == (True, {"x": "0"})

@@ -223,3 +223,63 @@ def test_a_sink_that_stays_down_stops_all_parallel_sources_with_everything_due(p
     assert summary.error.count("stays down") == 1
     world.down = False
     assert project.sync().written == 90
+
+
+@pytest.mark.parametrize("where", ["stage", "sink"])
+def test_standing_transient_failures_do_not_block_later_runs(project, world, where):
+    for number in range(60):
+        project.write(f"docs/{number:02}", "sick" if number % 2 else "well")
+    if where == "stage":
+        world.broken = {"sick": "down"}
+    else:
+        world.refuse = lambda _, entry: TransientError("429") if "sick" in entry.id else None
+    assert project.configure(WORDS).sync().failed == 30
+    project.remove("docs/58")
+    assert counts(project.sync()) == {"processed": 30, "unchanged": 29, "deleted": 1, "failed": 30}
+
+
+def test_a_sink_that_refuses_every_document_for_now_ends_the_run(project, world):
+    world.refuse = lambda *_: TransientError("429")
+    assert "stays down" in rows(project, 50).sync().error
+
+
+def test_one_document_that_upsets_a_service_costs_its_batch_nothing(project):
+    project.code("""
+        class Ask(Stage):
+            def process_batch(self, docs):
+                if any(doc.id == "70" for doc in docs):
+                    raise TransientError("500")
+    """)
+    summary = (
+        rows(project, 500)
+        .configure(ROWS.replace("sink: fakes:Memory", "pipeline: [mine.py:Ask]"))
+        .sync()
+    )
+    assert counts(summary) == {"processed": 500, "written": 499, "failed": 1}
+
+
+def test_a_source_whose_service_refuses_every_read_stops_early(project):
+    project.code("""
+        class Api(Source):
+            def items(self):
+                return [Item(str(number)) for number in range(5000)]
+
+            def read(self, item):
+                raise TransientError("401")
+    """)
+    summary = project.configure("sources: [mine.py:Api]").sync()
+    assert ("stopped early" in summary.error, summary.failed < 500) == (True, True)
+
+
+@pytest.mark.parametrize("stage", ["drop", "tombstone"])
+def test_a_failed_child_does_not_keep_a_record_that_is_to_go(project, world, stage):
+    project.write("docs/a", "ant")
+    project.write("docs/b", "bee")
+    project.configure(WORDS).sync()
+    world.broken = {"ant": "bad"}
+    project.code(
+        "class Keep(Stage):\n    def process(self, doc): yield Document('c', {'text': doc.body})"
+    )
+    going = f"[{{if: {{id: docs/a}}, then: [mine.py:Keep, fakes:Fragile, {stage}]}}, fakes:Words]"
+    project.configure(WORDS.replace("[fakes:Words, fakes:Fragile]", going)).sync()
+    assert words(world) == ["bee"]

@@ -115,3 +115,39 @@ def test_a_files_own_metadata_cannot_set_an_inherited_field(project):
         "{sources: [files: {paths: docs}], pipeline: [parse], inherit: author}"
     ).sync()
     assert "author" not in project.index()["docs/a.html"]
+
+
+@pytest.mark.parametrize("mistake", ["drop", "fakes:Fragile"])
+def test_a_mistake_ahead_of_the_stage_that_sets_the_list_wipes_nothing(open_to_all, world, mistake):
+    configure(open_to_all, REWRITING[1:]).sync()
+    world.broken = {"ant bee": "bad"}
+    summary = configure(open_to_all, [mistake, *REWRITING[1:]]).sync()
+    assert (summary.status, summary.deleted) == ("partial", 0)
+
+
+def test_a_list_that_a_stage_works_out_is_patched_once_it_is_known(project, world):
+    project.feed(("add", "pay", {"text": "ant bee", "groups": "staff"}))
+    configure(
+        project, [{"copy": {"fields": {"groups": "acl"}}}, "fakes:Words", "fakes:Fragile"]
+    ).sync()
+    world.broken = {"bee": "down"}
+    project.feed(("update", "pay", {"groups": "hr"}))
+    assert project.sync().failed == 1
+    assert access(world) == {"ant": "hr", "bee": "hr"}
+
+
+def test_a_record_whose_file_cannot_be_read_still_loses_its_permission(project):
+    project.code("""
+        class Share(Source):
+            def read(self, item):
+                for name in "ab":
+                    acl = (self.context.folder / "acl").read_text()
+                    yield Document(name, {"acl": acl}, self.context.folder / name)
+    """)
+    for name in ("a", "b", "acl"):
+        project.write(name, "staff")
+    project.configure("{sources: [mine.py:Share], inherit: acl}").sync()
+    project.write("acl", "hr")
+    project.remove("a")
+    assert [(failure.id, failure.transient) for failure in project.sync().failures] == [("a", True)]
+    assert [doc["acl"] for doc in project.index().values()] == ["hr", "hr"]

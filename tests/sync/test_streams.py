@@ -188,3 +188,12 @@ def test_any_source_can_give_a_delete(project):
     ):
         project.write("action", action)
         assert (project.sync().status, list(project.index())) == (status, ids)
+
+
+def test_a_drop_stands_though_the_next_change_fails(project, world):
+    project.feed(("add", "a", {"text": "one"}), ("add", "b", {"text": "two"}))
+    project.configure(FEED + "pipeline: [fakes:Fragile, {drop: {}, when: {has: hidden}}]").sync()
+    world.broken = {"three": "bad"}
+    project.feed(("update", "a", {"hidden": True}), ("update", "a", {"text": "three"}))
+    assert project.sync().failed == 1
+    assert list(project.index()) == ["b"]

@@ -191,3 +191,60 @@ def test_killing_the_coordinator_leaves_no_process_and_no_lock(project):
     project.write("docs/00", "plain")
     assert project.sync().status == "ok"
     assert len(project.index()) == 20
+
+
+def test_the_time_limit_covers_an_endless_family_that_fills_batches(project):
+    project.code("""
+        class Endless(Stage):
+            def process(self, doc):
+                while True:
+                    time.sleep(0.002)
+                    yield Document("child")
+
+        class Many(Stage):
+            batch_size: int = 8
+
+            def process_batch(self, docs):
+                time.sleep(0.02)
+    """)
+    project.write("docs/a", "")
+    project.configure(
+        "sources: [files: {paths: docs}]\npipeline: [mine.py:Endless, mine.py:Many]\n"
+        "limits: {record_seconds: 0.5}"
+    )
+    assert "time limit" in project.sync(1).failures[0].cause
+
+
+def test_a_source_that_changes_its_order_loses_nothing_to_a_lost_worker(project):
+    project.code("""
+        DIED = Path(__file__ + ".died")
+
+        class Unordered(Source):
+            def items(self):
+                return [Item("table", "1")]
+
+            def read(self, item):
+                return (Document(str(n)) for n in sorted(range(3000), reverse=DIED.exists()))
+
+        class DieOnce(Stage):
+            def process(self, doc):
+                if doc.id == "1500" and not DIED.exists():
+                    DIED.touch()
+                    os._exit(1)
+    """)
+    project.configure("{sources: [mine.py:Unordered], pipeline: [mine.py:DieOnce]}")
+    assert [project.sync(1).status for _ in range(2)] == ["partial", "ok"]
+    assert len(project.index()) == 3000
+
+
+def test_a_thread_that_a_stage_leaves_running_does_not_hold_the_run(project):
+    project.code("""
+        import threading
+
+        class Leaky(Stage):
+            def process(self, doc):
+                threading.Timer(30, Path(__file__ + ".late").touch).start()
+    """)
+    project.write("docs/a", "")
+    project.configure("{sources: [files: {paths: docs}], pipeline: [mine.py:Leaky]}").sync(1)
+    assert not (project.folder / "mine.py.late").exists()

@@ -9,6 +9,7 @@ from docweir.config.cases import Case, read_cases, refuse_unknown_sources
 from docweir.config.reading import ConfigFile
 from docweir.config.sections import BrakeSection, LimitsSection, MemoSection, Top, WatchSection
 from docweir.core import registry
+from docweir.core.component import option_values
 from docweir.core.errors import ConfigError, KeyPath, Problem, Problems, unknown
 from docweir.core.kinds import Sink, Source
 from docweir.core.options import declared_options, relative_to, validate_options
@@ -109,6 +110,7 @@ class Config:
         return Settings(
             file=self.path,
             job=top["job"] or self.path.stem,
+            job_is_distinct=bool(top["job"]) or _is_local(sink, self.path.parent),
             state_folder=self.state_folder(),
             sources=sources,
             sink=sink,
@@ -218,6 +220,12 @@ def _source_name(given: Any, default: str, unnamed: Counter[str]) -> str:
     if given == "" or not isinstance(given, str | int):
         raise ConfigError("'name' should be text.", option="name")
     return str(given)
+
+
+def _is_local(sink: Sink, folder: Path) -> bool:
+    paths = [value.resolve() for value in option_values(sink).values() if isinstance(value, Path)]
+    inside = bool(paths) and all(path.is_relative_to(folder.resolve()) for path in paths)
+    return inside or sink._label == "embedded"
 
 
 def _cores() -> int:

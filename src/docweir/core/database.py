@@ -105,7 +105,15 @@ def _not_made_yet(path: Path, what: str) -> DocweirError:
     return DocweirError(f"there is no {what} at {path} yet. Run `docweir run` first.")
 
 
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+def _primary_code(error: BaseException | None) -> int:
+    # The low byte of an extended result code is the primary one.
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def is_damage(error: BaseException | None) -> bool:
+    return _primary_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
 _LOCKED = "is locked by another program. Close that, or wait for it, and try again."
 _CAUSES = {
     sqlite3.SQLITE_FULL: "cannot be written: the disk is full. Free some space and run again.",
@@ -123,12 +131,10 @@ def plain_errors(path: Path, what: str, way_back: str) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        # The low byte of an extended result code is the primary one.
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in _DAMAGE:
+        if is_damage(error):
             cause = f"is damaged ({error}). {way_back}"
         else:
-            cause = _CAUSES.get(code, f"cannot be used: {error}.")
+            cause = _CAUSES.get(_primary_code(error), f"cannot be used: {error}.")
         raise DocweirError(f"the {what} {path} {cause}") from error
 
 

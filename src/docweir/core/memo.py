@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from docweir.core.database import open_database, transaction
+from docweir.core.database import is_damage, open_database, transaction
 
 log = logging.getLogger("docweir")
 
@@ -22,7 +22,6 @@ CREATE TABLE entries (key INTEGER PRIMARY KEY, input BLOB NOT NULL UNIQUE, used 
 CREATE INDEX entries_by_use ON entries (used);
 CREATE TABLE results (key INTEGER PRIMARY KEY, result BLOB NOT NULL);
 """
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _LARGEST_SHARE = 0.25
 
 
@@ -115,7 +114,7 @@ class Memo:
         except sqlite3.Error as error:
             self._usable = False
             log.warning("the memo %s is not used: %s", self._file, error)
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE and not self.read_only:
+            if is_damage(error) and not self.read_only:
                 with suppress(OSError):
                     self._file.with_suffix(".damaged").touch()
 

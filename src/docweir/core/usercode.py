@@ -29,9 +29,7 @@ def load_file(path: Path) -> ModuleType:
     if name in sys.modules:
         return sys.modules[name]
     _make_importable(path.parent)
-    for helper in files[1:]:
-        if helper.is_relative_to(path.parent):
-            _forget(helper, path.parent)
+    _refresh(files[1:], path.parent)
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
     try:
@@ -48,8 +46,7 @@ def load_module(name: str, folder: Path) -> ModuleType:
         _make_importable(folder)
         files: list[Path] = []
         _gather(folder.joinpath(*name.split(".")).with_suffix(".py"), folder, files)
-        for file in files:
-            _drop_bytecode(file)
+        _refresh(files, folder)
     try:
         return importlib.import_module(name)
     except (Exception, SystemExit) as error:
@@ -69,25 +66,26 @@ def search_path() -> list[str]:
     return [str(entry) for entry in sys.path if entry not in _folders]
 
 
-def _forget(helper: Path, folder: Path) -> None:
-    """Have a module imported afresh if it has changed, or if another folder's has its name."""
-    name = ".".join(helper.relative_to(folder).with_suffix("").parts).removesuffix(".__init__")
-    version = (helper, helper.read_bytes())
-    if _helpers.setdefault(name, version) != version:
-        _helpers[name] = version
+def _refresh(files: list[Path], folder: Path) -> None:
+    """Have these imported afresh if any has changed, or has the name of another folder's."""
+    versions = {
+        ".".join(file.relative_to(folder).with_suffix("").parts).removesuffix(".__init__"): (
+            file,
+            file.read_bytes(),
+        )
+        for file in files
+        if file.is_relative_to(folder)
+    }
+    changed = any(_helpers.get(name, version) != version for name, version in versions.items())
+    _helpers.update(versions)
+    for name, (file, _) in versions.items():
         loaded = Path(getattr(sys.modules.get(name), "__file__", None) or "")
-        if (
-            any(loaded.is_relative_to(known) for known in _folders)
-            and "site-packages" not in loaded.parts
-        ):
+        is_users = "site-packages" not in loaded.parts and any(map(loaded.is_relative_to, _folders))
+        if changed and is_users:
             del sys.modules[name]
-    _drop_bytecode(helper)
-
-
-def _drop_bytecode(file: Path) -> None:
-    # It is told by size and second, so it would miss an edit that the fingerprint has seen.
-    with suppress(OSError):
-        Path(importlib.util.cache_from_source(str(file))).unlink()
+        # Bytecode is told by size and second, so it would miss an edit that the fingerprint sees.
+        with suppress(OSError):
+            Path(importlib.util.cache_from_source(str(file))).unlink()
 
 
 def code_files(cls: type) -> list[Path]:

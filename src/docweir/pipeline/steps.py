@@ -28,6 +28,7 @@ OnError = Literal["fail", "drop", "continue"]
 _STAGE_FAULTS = (Exception, SystemExit)
 _DEFAULT_BATCH_SIZE = 64
 _MOST_WAITING = 1000
+_MOST_CALLS_IN_VAIN = 10
 
 
 @dataclass
@@ -268,12 +269,20 @@ class BatchStep(StageStep):
             if self._callee.process_batch(docs[:]) not in (None, docs):
                 raise DocumentError("`process_batch` should change the documents in place")
         except _STAGE_FAULTS as error:
-            if alone or isinstance(error, TransientError):
-                for passage in batch:
-                    self._handle(error, passage)
+            if alone:
+                self._handle(error, batch[0])
                 return
-            for passage, doc, saved in zip(batch, docs, before, strict=True):
+            for doc, saved in zip(docs, before, strict=True):
                 doc.id, doc.fields, doc.blob, doc.children = saved
                 doc._fate, doc._reason, doc._notes = None, "", ()
-                if not passage.family.held_back:
-                    self._attempt([passage], lookout)
+            self._attempt_singly(batch, lookout)
+
+    def _attempt_singly(self, batch: list[Passage], lookout: Lookout) -> None:
+        outages: list[tuple[str, str]] = []
+        for passage in batch:
+            family = passage.family
+            if len(outages) >= _MOST_CALLS_IN_VAIN:
+                family.held_back = family.held_back or outages[-1]
+            elif not family.held_back:
+                self._attempt([passage], lookout)
+                outages = [*outages, family.held_back] if family.held_back else []

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import sqlite3
 import tempfile
 import threading
 from collections import Counter
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from docweir.core.component import start_on
+from docweir.core.database import is_damage
 from docweir.core.errors import DocweirError, describe
 from docweir.core.kinds import Entry
 from docweir.sync.keyset import KeySet
@@ -29,6 +29,10 @@ from docweir.sync.summary import MOST_LISTED, Progress, Summary
 log = logging.getLogger("docweir")
 
 _AT_ONCE = 1000
+_UNNAMED_JOB = (
+    "{:,} surplus documents are kept: the config has no `job`, so another project on this index "
+    "may bear the same name. If none does, write `job: {}` into the config."
+)
 
 T = TypeVar("T")
 
@@ -103,8 +107,7 @@ def _set_aside_if_damaged(folder: Path) -> None:
             if ledger.auditing().is_sound():
                 return
     except DocweirError as error:
-        code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
-        if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if not is_damage(error.__cause__):
             raise
     for suffix in ("", "-wal", "-shm"):
         with suppress(FileNotFoundError):
@@ -185,7 +188,8 @@ class _Comparison:
         return None
 
     def remove_surplus(self, request: Request, result: Audit) -> None:
-        self._table.match_records()
+        for config in self._settings.sources:
+            self._table.match_records(config.name, config.record_prefix)
         self._table.adopt_last_good()
         sender = Sender(self._settings.sink, self._stop)
         for source in self._table.surplus_sources():
@@ -203,6 +207,12 @@ class _Comparison:
         config = next((s for s in self._settings.sources if s.name == source), None)
         unread = tuple(self._table.unread(source))
         deletes = config is None or config.source.deletes
+        if not self._settings.job_is_distinct:
+            result.kept += (
+                count := sum(1 for _ in self._table.surplus(source, of_known_records=False))
+            )
+            result.warnings += [_UNNAMED_JOB.format(count, self._settings.job)] if count else []
+            return
         groups = [
             *self._table.records_by_group(source),
             *(config.source._groups() if config else ()),

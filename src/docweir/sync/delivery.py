@@ -8,13 +8,15 @@ from contextlib import contextmanager
 import msgspec
 
 from docweir.core.errors import DocweirError, describe
+from docweir.core.heritage import Heritage
 from docweir.core.kinds import Entry
 from docweir.sync.ledger.claims import Claim, Leftover
 from docweir.sync.ledger.ledger import Ledger
 from docweir.sync.ledger.schema import DOUBT, OWED, STALE
+from docweir.sync.outages import LIKE_FAILURES
 from docweir.sync.sending import Sender, is_transient
 from docweir.sync.work import ItemWork, RecordWork, SourceWork
-from docweir.workers.messages import AS_READ, Heritage, Remark
+from docweir.workers.messages import Remark
 
 MOST_DOCUMENTS = 4000
 _MOST_BYTES = 8 << 20
@@ -88,13 +90,15 @@ class Delivery:
         ledger = self._ledger
         writes, records, items = list(self._writes.values()), self._records, self._items
         self._writes, self._records, self._items, self._bytes = {}, {}, [], 0
+        refusals: dict[int, Exception] = {}
+        new_outages = 0
         if writes:
             ledger.add_intent(records, (claim.key for _, claim, _ in writes))
             ledger.commit()
             refusals = self._sender.write([entry for entry, _, _ in writes])
             for index, (entry, claim, record) in enumerate(writes):
                 if index in refusals:
-                    self._refuse(entry, claim, record, refusals[index])
+                    new_outages += self._refuse(entry, claim, record, refusals[index])
                 else:
                     record.item.source.counts.written += 1
         for record in records.values():
@@ -108,6 +112,7 @@ class Delivery:
         ledger.clear_intents()
         ledger.items.mark_done((i.version, i.source.fingerprint, i.records, i.key) for i in items)
         ledger.commit()
+        self._stop_if_down(refusals, len(writes), new_outages)
         while self._with_stale:
             self._delete(self._with_stale.popitem()[1], STALE)
         afterwards, self._afterwards = self._afterwards, []
@@ -115,37 +120,44 @@ class Delivery:
             call()
         self._flushed = time.monotonic()
 
-    def _refuse(self, entry: Entry, claim: Claim, record: RecordWork, refusal: Exception) -> None:
+    def _refuse(self, entry: Entry, claim: Claim, record: RecordWork, refusal: Exception) -> bool:
+        """Returns whether it is only for now, and the first time."""
         transient = is_transient(refusal)
         record.refused = True
         record.due |= transient
         self._ledger.claims.doubt([claim.key], claim.inherited_before)
         remark = Remark("failed", entry.id, "sink", describe(refusal))
-        record.item.remark(remark, record.key, transient=transient)
+        return record.item.remark(remark, record, transient=transient) and transient
+
+    def _stop_if_down(self, refusals: dict[int, Exception], sent: int, new_outages: int) -> None:
+        """What earlier runs saw refused does not count, or no run would ever get past it."""
+        if len(refusals) == sent and new_outages >= LIKE_FAILURES:
+            raise self._sender.stays_down(next(filter(is_transient, refusals.values())))
 
     def _keep_access_current(self, records: dict[int, RecordWork]) -> None:
         """What a record keeps of its old documents must not keep a permission that it has lost."""
         listed = False
         for record in records.values():
-            if record.heritage and (record.keeps_old or record.refused):
+            if (heritage := record.heritage) and (record.keeps_old or record.refused):
+                has_values = any(
+                    value is not None for value in msgspec.json.decode(heritage.fields).values()
+                )
                 while old := self._ledger.claims.outdated(
-                    record.key, record.heritage.mark, MOST_DOCUMENTS
+                    record.key, heritage.decisive, has_values, MOST_DOCUMENTS
                 ):
                     self._ledger.add_intent(() if listed else records, (key for key, *_ in old))
                     self._ledger.commit()
                     listed = True
-                    self._patch_or_condemn(record, record.heritage, old)
+                    self._patch_or_condemn(record, heritage, old)
 
     def _patch_or_condemn(
         self, record: RecordWork, heritage: Heritage, old: list[tuple[int, str, str, bytes | None]]
     ) -> None:
         source, fields = record.item.source, msgspec.json.decode(heritage.fields)
-        # Values that a stage has rewritten cannot be worked out while the record fails.
-        possible = self._sender.can_patch and heritage.mark.startswith(AS_READ)
         entries = {
-            key: Entry(doc_id, place, record.id, source.label, b"", fields)
+            key: Entry(doc_id, place, source.record_prefix + record.id, source.label, b"", fields)
             for key, doc_id, place, mark in old
-            if possible and mark and mark.startswith(AS_READ)
+            if self._sender.can_patch and heritage.can_replace(mark)
         }
         refusals = self._sender.patch(list(entries.values()))
         patched = {key for index, key in enumerate(entries) if index not in refusals}
@@ -201,11 +213,19 @@ class Delivery:
     def _send_deletes(self, source: SourceWork, leftovers: list[Leftover]) -> set[tuple[str, str]]:
         """Returns the documents whose delete was refused."""
         distinct = list({(one.id, one.place): one for one in leftovers}.values())
-        entries = [Entry(one.id, one.place, one.record_id, source.label) for one in distinct]
+        entries = [
+            Entry(one.id, one.place, source.record_prefix + one.record_id, source.label)
+            for one in distinct
+        ]
         refusals = self._sender.delete(entries)
         source.counts.deleted += len(entries) - len(refusals)
+        new_outages = 0
         for index, refusal in refusals.items():
             one = distinct[index]
             remark = Remark("failed", one.id, "delete", describe(refusal))
-            source.remark(remark, one.item, one.item_id, one.record, transient=True)
+            is_first = source.remark(remark, one.item, one.item_id, one.record, transient=True)
+            new_outages += is_first and is_transient(refusal)
+        if new_outages:
+            self._ledger.commit()
+            self._stop_if_down(refusals, len(entries), new_outages)
         return {(distinct[index].id, distinct[index].place) for index in refusals}

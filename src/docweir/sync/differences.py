@@ -1,8 +1,7 @@
 """Holding the workers' results against the ledger, and planning the writes and deletes."""
 
-import re
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Container, Iterable
 
 import msgspec
@@ -12,8 +11,8 @@ from docweir.core.kinds import Entry
 from docweir.sync.contest import Contests, RepeatedIdError
 from docweir.sync.delivery import Delivery
 from docweir.sync.keyset import KeySet
-from docweir.sync.ledger.records import Removal, StoredRecord
-from docweir.sync.sending import LIKE_FAILURES
+from docweir.sync.ledger.records import STANDS, StoredRecord
+from docweir.sync.outages import LIKE_FAILURES, Outages
 from docweir.sync.summary import StageCost
 from docweir.sync.work import ItemWork, RecordWork, SourceWork
 from docweir.workers.messages import (
@@ -25,6 +24,7 @@ from docweir.workers.messages import (
     Remark,
     Result,
     Returned,
+    tag_of,
 )
 
 _Stored = dict[int, dict[str, StoredRecord]]
@@ -39,8 +39,7 @@ class Differences:
         self._delivery = delivery
         self._owed = owed
         self._seen = KeySet()
-        self._outages: Counter[tuple[str, str]] = Counter()
-        self._outage: Remark | None = None
+        self._outages = Outages()
         self.in_hand: dict[int, ItemWork] = {}
         self.items_done = 0
         self.unread: str | None = None
@@ -49,7 +48,7 @@ class Differences:
     def begin(self, item: ItemWork) -> None:
         self.in_hand[item.job.key] = item
         if item.job.known and not (item.only_owed or item.subject):
-            self._ledger.remarks.clear(item.key, None)
+            item.attempts = item.attempts or self._ledger.remarks.clear(item.key, None)
 
     def add_costs(self, costs: Costs) -> None:
         for name, seconds, documents, costly_calls in costs.stages:
@@ -67,11 +66,15 @@ class Differences:
             record = stored[question.item].get(question.id)
             if question.position <= item.position:
                 answers.append(False)
+                if not (item.subject or (record and record.position == question.position)):
+                    self._distrust_order(item)
             elif record is None:
                 answers.append(bool(item.subject) or not item.only_owed)
             elif record.key in self._seen and record.position != question.position:
                 # A repeated id. It is reported when its result comes.
                 answers.append(not item.only_owed)
+                if item.redone:
+                    self._distrust_order(item)
             else:
                 changed = process_all or record.hash != question.hash
                 wanted = record.key in self._owed or (changed and not item.only_owed)
@@ -86,12 +89,21 @@ class Differences:
         self._ledger.records.move(moved)
         return answers
 
+    def _distrust_order(self, item: ItemWork) -> None:
+        """The item is read a second time, and a record is not where it was the first time."""
+        if item.redone and not item.only_owed:
+            cause = "its records came in another order when a lost worker's task was done again"
+            item.remark(Remark("failed", item.name, "read", cause), transient=True)
+        item.whole, item.version, item.redone = False, None, False
+
     def take(self, results: list[Result]) -> None:
         parts = [result for result in results if isinstance(result, Part)]
         stored = self._stored(parts)
         claims = self._ledger.claims
         ids = [output.id for part in parts for output in part.outputs]
-        contests = Contests(claims.to(ids), claims.new_keys)
+        contests = Contests(
+            claims.holders(ids), claims.set_aside, claims.new_keys, rewrite=self._source.write_all
+        )
         rows, run = [], self._source.run
         ends = []
         for result in results:
@@ -136,12 +148,12 @@ class Differences:
         if item.subject:
             record = item.subject()
             if record.known:
-                self._ledger.remarks.clear(item.key, record.key)
+                record.attempts = self._ledger.remarks.clear(item.key, record.key)
             # A task that is done again may have made claims the first time.
             record.known |= item.job.known
             return record
         found = stored.get(part.id)
-        known = found is not None
+        known, attempts = found is not None, None
         if found is None:
             found = stored[part.id] = StoredRecord(
                 next(self._ledger.records.new_keys), part.position, None
@@ -152,20 +164,24 @@ class Differences:
             item.remark(Remark("duplicate", part.id, "read", origins))
             return None
         else:
-            self._ledger.remarks.clear(part.item, found.key)
+            attempts = self._ledger.remarks.clear(item.key, found.key)
         if found.key not in self._seen:
             self._seen.add(found.key)
             item.records += 1
         found.position = part.position
-        return RecordWork(item, found.key, part.id, part.position, known)
+        return RecordWork(item, found.key, part.id, part.position, known, attempts)
 
-    def _take_part(self, record: RecordWork, part: Part, contests: Contests) -> Removal | None:
+    def _take_part(self, record: RecordWork, part: Part, contests: Contests) -> str | None:
         item, source = record.item, self._source
         self._delivery.touch(record)
         record.heritage = part.heritage
         for remark in part.remarks:
-            item.remark(remark, record.key, transient=part.ending == "held back")
+            is_first = item.remark(remark, record, transient=part.ending == "held back")
             if remark.kind == "failed":
+                # One unreadable file says nothing of the next.
+                is_outage = part.ending == "held back" and remark.stage != "read"
+                if is_first and (is_outage or tag_of(part.id) in item.job.guilty):
+                    self._outages.failure(remark)
                 record.failed = record.failed or set()
                 record.failed.update((remark.document, remark.born_as))
         if part.outputs:
@@ -174,10 +190,10 @@ class Differences:
             mark = part.heritage.mark if part.heritage else None
             for output in part.outputs:
                 try:
-                    claim = contests.enter(output, record.key, rank, mark, given, source.write_all)
+                    claim = contests.enter(output, record, rank, mark, given)
                 except RepeatedIdError:
                     origins = f"two documents of the record {record.id} in {item.name}"
-                    item.remark(Remark("duplicate", output.id, "sink", origins), record.key)
+                    item.remark(Remark("duplicate", output.id, "sink", origins), record)
                     continue
                 if claim:
                     entry = Entry(output.id, output.place, part.id, source.label, output.data)
@@ -191,28 +207,23 @@ class Differences:
         source.counts.processed += not item.only_owed
         if part.hash is None:
             item.version = None
-        if part.ending == "held back":
-            self._count_outage(part.remarks[0])
-        elif record.given and self._outages:
-            self._outages.clear()
+        if record.given:
+            self._outages.success()
         if not record.known:
             return None
         removal = self._find_stale(record, part)
         record.keeps_old = bool(removal or record.failed)
         return removal
 
-    def _count_outage(self, remark: Remark) -> None:
-        # Messages of one outage differ in the document's name and in request numbers.
-        kind = (remark.stage, re.sub(r"\S*\d\S*", "", remark.cause.replace(remark.document, "")))
-        self._outages[kind] += 1
-        if self._outages[kind] >= LIKE_FAILURES:
-            self._outage = self._outage or remark
-
-    def _find_stale(self, record: RecordWork, part: Part) -> Removal | None:
+    def _find_stale(self, record: RecordWork, part: Part) -> str | None:
         """Note the claims that the record no longer makes. Returns its removal, if that is all."""
         given, failed = record.given, record.failed
-        if part.ending in ("failed", "held back") or (failed and not given):
-            return None
+        if part.ending == "deleted":
+            failed = None
+        elif part.ending in ("failed", "held back") or (
+            failed and not given and part.ending != "dropped"
+        ):
+            return None if given else STANDS
         old = self._ledger.claims.of(record.key)
         if given is None and part.ending != "deleted":
             return "empty" if next(old, None) else None
@@ -232,14 +243,16 @@ class Differences:
         if item.subject and end.cause is not None:
             item.remark(
                 Remark("failed", item.job.item.id, "read", end.cause),
-                item.subject().key,
+                item.subject(),
                 transient=True,
             )
         elif item.subject or item.only_owed:
             pass
         elif end.cause is not None:
             self.unread = end.cause
-            item.remark(Remark("failed", item.name, "read", end.cause), transient=end.transient)
+            remark = Remark("failed", item.name, "read", end.cause)
+            if item.remark(remark, transient=end.transient) and end.outage:
+                self._outages.failure(remark)
             records.spare_vanished(key)
         elif not (item.whole and self._source.deletes):
             records.spare_vanished(key)
@@ -250,11 +263,11 @@ class Differences:
         self.items_done += 1
 
     def _stop_if_all_fail_alike(self) -> None:
-        if outage := self._outage:
+        if outage := self._outages.found:
             self._delivery.flush()
             raise DocweirError(
                 f"stopped early, as {LIKE_FAILURES} records in a row failed alike in "
-                f"'{outage.stage}': {outage.cause}. The next run tries them again."
+                f"'{outage.stage}': {outage.cause}. The next run goes on from here."
             )
 
 

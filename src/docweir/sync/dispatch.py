@@ -118,7 +118,8 @@ class Dispatcher:
         jobs = [job for job in self._end(task) if job.key in in_hand]
         self._blame(task, crash)
         for job in jobs:
-            job.known, in_hand[job.key].open_record = True, None
+            item = in_hand[job.key]
+            job.known, item.redone, item.open_record = True, True, None
         if jobs:
             # Singly, or a second crash inside a batch could not be told from the first.
             self._again.append(Task(jobs, singly=True))
@@ -126,22 +127,17 @@ class Dispatcher:
     def _blame(self, task: Task, crash: Crash) -> None:
         """A time-out is the record's own. A death may be the work of an earlier record's leak, or
         of someone outside, so the record gets one more try in a fresh worker."""
-        index, position = crash.record or (len(task.jobs), 0)
+        index, tag = crash.record or (len(task.jobs), 0)
         job = task.jobs[index] if index < len(task.jobs) else None
         item = self._differences.in_hand.get(job.key) if job else None
-        if item is None or _already_blamed(item, position, crash):
+        if item is None or tag in item.job.guilty:
             log.warning("%s; its work is done again", crash.cause)
             self._unexplained_losses += task.singly or crash.stage == "worker"
             if self._unexplained_losses >= _MOST_UNEXPLAINED_LOSSES:
                 raise DocweirError(f"workers keep dying with no record to blame: {crash.cause}")
-        elif crash.timed_out or position in item.suspects:
+        elif crash.timed_out or tag in item.suspects:
             self._unexplained_losses = 0
-            item.job.guilty[position] = Verdict(crash.stage, crash.cause, crash.in_reading)
+            item.job.guilty[tag] = Verdict(crash.stage, crash.cause, crash.in_reading)
         else:
             log.warning("%s: %s: %s; trying once more", item.job.item.id, crash.stage, crash.cause)
-            item.suspects += (position,)
-
-
-def _already_blamed(item: ItemWork, position: int, crash: Crash) -> bool:
-    verdict = item.job.guilty.get(position)
-    return verdict is not None and verdict.in_reading >= crash.in_reading
+            item.suspects += (tag,)

@@ -40,8 +40,8 @@ class Listing:
             for found in source.items():
                 if not isinstance(found, Item | Gap):
                     raise DocweirError(f"`items` gave a {type(found).__name__}, not an Item")
-                if isinstance(found, Item) and not isinstance(found.id, str):
-                    raise DocweirError(f"an item's id should be text, not {found.id!r:.40}")
+                if isinstance(found, Item) and not _is_text(found.id):
+                    raise DocweirError(f"an item's id should be text, not {found.id!a:.40}")
                 yield found
         except (Exception, SystemExit) as error:
             self.error = describe(error)
@@ -115,6 +115,12 @@ class Listing:
             for key, item_id in self._work.ledger.items.all_of(self._work.key)
             if key not in self._seen and not item_id.startswith(gaps)
         ]
+
+
+def _is_text(item_id: object) -> bool:
+    return isinstance(item_id, str) and (
+        item_id.isascii() or item_id.encode(errors="replace").decode() == item_id
+    )
 
 
 def _first_of_each(items: list[Item]) -> Iterable[Item]:

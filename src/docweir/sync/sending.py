@@ -10,9 +10,6 @@ from docweir.core.kinds import Entry, Refusals, Sink
 
 log = logging.getLogger("docweir")
 
-LIKE_FAILURES = 20
-"""So many failures for now, with nothing getting through, stop the run."""
-
 FIRST_WAIT = 0.5
 _LONGEST_WAIT = 30.0
 _FOR_NOW = (TransientError, ConnectionError, TimeoutError)
@@ -35,7 +32,8 @@ class Sender:
 
     def __init__(self, sink: Sink, stop: threading.Event) -> None:
         self._sink, self._stop = sink, stop
-        self.can_patch = sink.can_patch()
+        with _faults_of(sink):
+            self.can_patch = sink.can_patch()
 
     def write(self, entries: list[Entry]) -> dict[int, Exception]:
         """Entries with `fields` go as patches, and whole if the index does not take the patch."""
@@ -67,7 +65,7 @@ class Sender:
                     raise self.stays_down(error) from error
                 self._back_off(attempt, "the count", error)
             except Exception as error:
-                raise self._failed(error) from error
+                raise _failure(self._sink, error) from error
         return None
 
     def stays_down(self, refusal: Exception) -> DocweirError:
@@ -75,9 +73,6 @@ class Sender:
             f"the sink '{self._sink._label}' stays down after {self._sink.retries + 1} tries: "
             f"{describe(refusal)}. What it has not confirmed stays due for the next run."
         )
-
-    def _failed(self, error: BaseException) -> DocweirError:
-        return DocweirError(f"the sink '{self._sink._label}' failed: {describe(error)}")
 
     def _back_off(self, attempt: int, what: str, refusal: Exception) -> None:
         wait = min(FIRST_WAIT * 2 ** min(attempt, 16), _LONGEST_WAIT)
@@ -102,8 +97,7 @@ class Sender:
                     del refused[index]
             due = [index for index, refusal in refused.items() if is_transient(refusal)]
             if due and attempt == self._sink.retries:
-                # A few that are refused one by one must not stop every later run at the same place.
-                if down or len(due) == len(entries) >= LIKE_FAILURES:
+                if down:
                     raise self.stays_down(refused[due[0]])
                 break
             if due:
@@ -122,13 +116,13 @@ class Sender:
             half = len(entries) // 2
             return [*self._outcomes(call, entries[:half]), *self._outcomes(call, entries[half:])]
         except (Exception, SystemExit) as error:
-            raise self._failed(error) from error
+            raise _failure(self._sink, error) from error
         if outcomes is None:
             return [None] * len(entries)
         fits = isinstance(outcomes, Sequence) and len(outcomes) == len(entries)
         if not (fits and all(isinstance(outcome, Exception | None) for outcome in outcomes)):
-            raise self._failed(
-                DocweirError("it should give None, or for each entry None or an error")
+            raise _failure(
+                self._sink, DocweirError("it should give None, or for each entry None or an error")
             )
         return outcomes
 
@@ -150,4 +144,8 @@ def _faults_of(sink: Sink) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise DocweirError(f"the sink '{sink._label}' failed: {describe(error)}") from error
+        raise _failure(sink, error) from error
+
+
+def _failure(sink: Sink, error: BaseException) -> DocweirError:
+    return DocweirError(f"the sink '{sink._label}' failed: {describe(error)}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from docweir.core.component import Context, option_values
-from docweir.core.kinds import Sink, Source
+from docweir.core.kinds import Sink, Source, Stream
 from docweir.core.values import as_list
 from docweir.pipeline.tree import StageTree
 from docweir.workers.messages import Limits
@@ -28,7 +28,9 @@ class Brake:
         return [group for group, losing in losses.items() if self._holds(losing, *census[group])]
 
     def _holds(self, losing: int, before: int, left: int) -> bool:
-        return losing > 0 and (left == 0 or (losing > self.count and losing > self.share * before))
+        # As many new records as lost ones is a renaming; one stray file in an empty mount is not.
+        loses_all = left == 0 or (losing >= before and left < losing)
+        return losing > 0 and (loses_all or (losing > self.count and losing > self.share * before))
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,18 @@ class SourceSettings:
     """The source as plain data, from which each worker makes its own. `pipeline` likewise."""
     pipeline: Any
 
+    @property
+    def record_prefix(self) -> str:
+        """What the ledger's record ids lack: a stream's outlive a change of `id_prefix`."""
+        return self.source.id_prefix if isinstance(self.source, Stream) else ""
+
 
 @dataclass(frozen=True)
 class Settings:
     file: Path
     job: str
+    job_is_distinct: bool
+    """The config names its job, or its index is its own. Else the name may be a stranger's too."""
     state_folder: Path
     sources: list[SourceSettings]
     sink: Sink

@@ -16,7 +16,7 @@ from docweir.sync.dispatch import Dispatcher
 from docweir.sync.fingerprint import source_fingerprint
 from docweir.sync.keyset import KeySet
 from docweir.sync.listing import Listing
-from docweir.sync.removals import remove_leaving
+from docweir.sync.removals import remove_leaving, remove_leftovers
 from docweir.sync.sending import InterruptedRunError, Sender
 from docweir.sync.settings import Request, Settings, SourceSettings
 from docweir.sync.stream import StreamReading
@@ -79,6 +79,7 @@ class SourceRun:
         work.rank = shared.settings.sources.index(config)
         work.write_all = not self._source.incremental
         work.process_all = work.write_all or shared.request.full
+        work.record_prefix = config.record_prefix
         work.deletes = self._source.deletes
 
     def run(self) -> None:
@@ -90,7 +91,9 @@ class SourceRun:
                 start_alone(started, source)
                 # Otherwise the stages start at the first change, and a run with none starts none.
                 if acts and type(source).before_run is not Source.before_run:
-                    pool.start()
+                    pool.start(self._shared.stop)
+                    if self._shared.stop.is_set():
+                        raise InterruptedRunError
                     self._call("before_run", lambda: source.before_run(run_id))
                 self._sync(pool)
             if acts:
@@ -138,15 +141,15 @@ class SourceRun:
             gone = gone if work.deletes else []
             ledger.records.mark_unlisted(work.key, gone)
             remove_leaving(work, delivery, brake, first_new_record)
-            contested = ledger.claims.any_unsettled(work.key)
         self._announce_removals()
         # A source beside this one may yet give up an id that this one claims.
-        for others_done in self._shared.removals_done.values() if contested else ():
+        for others_done in self._shared.removals_done.values():
             others_done.wait()
         while True:
             with delivery.turn():
                 if not (owed := self._newly_owed()):
-                    delivery.delete_owed(work)
+                    remove_leftovers(work, delivery, brake, first_new_record)
+                    ledger.records.mark_settled(work.key)
                     ledger.items.forget_if_empty(gone)
                     ledger.mark_refreshed(work.key, began, in_full=work.process_all)
                     delivery.flush()
@@ -164,7 +167,7 @@ class SourceRun:
     def _prepare(self, now: float) -> None:
         work, ledger = self._work, self._ledger
         self._check_index()
-        ledger.remarks.clear_for_new_run(work.key)
+        work.attempts = ledger.remarks.clear_for_new_run(work.key)
         refreshed, refresh_after = ledger.refreshed(work.key), self._source.refresh_after
         if refreshed is not None and refresh_after and now - refreshed >= refresh_after:
             work.process_all = True
@@ -190,7 +193,7 @@ class SourceRun:
                 f"The index held {found:,} of the {sure:,} documents of the source '{work.name}', "
                 "so they are all written again."
             )
-        elif found > possible and not self._ledger.claims.any_unsettled(None):
+        elif found > possible and not self._ledger.claims.any_unsettled():
             work.summary.warnings.append(
                 f"The index holds {found - possible:,} documents of the source '{work.name}' that "
                 "the ledger did not know. `docweir audit --repair` removes any left over."

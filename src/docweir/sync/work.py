@@ -4,11 +4,13 @@ from array import array
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from docweir.core.heritage import Heritage
 from docweir.core.secrets import masked
 from docweir.sync.keyset import KeySet
 from docweir.sync.ledger.ledger import Ledger
+from docweir.sync.ledger.remarks import Attempts
 from docweir.sync.summary import MOST_LISTED, Failure, SourceSummary, Summary, tally
-from docweir.workers.messages import Heritage, Job, Remark
+from docweir.workers.messages import Job, Remark
 
 
 @dataclass
@@ -24,6 +26,8 @@ class SourceWork:
     process_all: bool = False
     write_all: bool = False
     deletes: bool = True
+    record_prefix: str = ""
+    attempts: Attempts = field(default_factory=dict)
     refused_deletes: set[int] = field(default_factory=set)
     counts: SourceSummary = field(default_factory=SourceSummary)
 
@@ -35,10 +39,12 @@ class SourceWork:
         record: int | None = None,
         *,
         transient: bool = False,
-    ) -> None:
-        """Keep a remark in the ledger, and count it in the summary."""
+        earlier: Attempts | None = None,
+    ) -> bool:
+        """Keep a remark in the ledger, and count it. Returns whether it is the first attempt."""
+        attempts = (self.attempts if earlier is None else earlier).get(remark.document, 0) + 1
         remark.cause = masked(remark.cause)
-        self.ledger.remarks.add((self.key, item, record), remark, self.run, transient=transient)
+        self.ledger.remarks.add((self.key, item, record), remark, self.run, transient, attempts)
         if remark.kind == "failed":
             self.counts.failed += 1
             if len(self.summary.failures) < MOST_LISTED:
@@ -52,6 +58,7 @@ class SourceWork:
             tally(self.summary.drop_reasons, remark.cause)
         elif remark.kind == "note":
             tally(self.summary.notes, remark.cause)
+        return attempts == 1
 
 
 @dataclass(slots=True)
@@ -72,17 +79,26 @@ class ItemWork:
     whole: bool = True
     """No record was bad, so those that are missing have vanished."""
     open_record: "RecordWork | None" = None
+    attempts: Attempts | None = None
+    redone: bool = False
+    """A worker was lost with it, and positions are trusted to tell what had been taken."""
     suspects: tuple[int, ...] = ()
-    """The positions at which a worker has died once."""
+    """The tags of the records at which a worker has died once."""
     subject: "Callable[[], RecordWork] | None" = None
     """For a change: gives its record, which is in the ledger already."""
     on_done: Callable[[], None] | None = None
     """For a change: called once the sink has answered."""
 
-    def remark(self, remark: Remark, record: int | None = None, *, transient: bool = False) -> None:
-        self.source.remark(remark, self.key, self.name, record, transient=transient)
+    def remark(
+        self, remark: Remark, record: "RecordWork | None" = None, *, transient: bool = False
+    ) -> bool:
         if transient:
             self.version = None
+        earlier = (record or self).attempts or {}
+        key = record.key if record else None
+        return self.source.remark(
+            remark, self.key, self.name, key, transient=transient, earlier=earlier
+        )
 
 
 @dataclass(slots=True)
@@ -93,6 +109,7 @@ class RecordWork:
     position: int
     known: bool
     """The ledger may hold claims of it."""
+    attempts: Attempts | None = None
     given: KeySet | None = None
     """The claims that it has made this time. None before the first."""
     failed: set[str] | None = None

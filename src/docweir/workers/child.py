@@ -59,15 +59,17 @@ def main() -> None:
         return
     recipe, whereabouts_file, lifeline, log_level = pickle.loads(setup)
     _die_with_coordinator(lifeline)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     lookout = Lookout(whereabouts=_shared(whereabouts_file))
     link = _Link(incoming, outgoing)
     logging.getLogger().addHandler(link)
     logging.getLogger("docweir").setLevel(log_level)
     logging.captureWarnings(True)
-    with suppress(BrokenPipeError):
+    with suppress(BrokenPipeError, KeyboardInterrupt):
         try:
             with ExitStack() as stack, suppress(KeyboardInterrupt):
+                # The coordinator's word to give up the task. The stages are still stopped.
+                signal.signal(signal.SIGTERM, signal.default_int_handler)
+                stack.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
                 runner = Runner(recipe, lookout)
                 runner.start(stack)
                 link.send(frames.READY, [step.name for step in runner.tree.steps])

@@ -47,10 +47,10 @@ class LocalPool:
         self._closed = threading.Event()
         self._faults: list[str] = []
 
-    def start(self) -> None:
+    def start(self, stop: threading.Event) -> None:
         if not self._relays:
             self._add_relay()
-        while not self._ready:
+        while not (self._ready or stop.is_set()):
             self.pump(_WATCH_SECONDS)
 
     def has_room(self) -> bool:
@@ -78,7 +78,7 @@ class LocalPool:
         self._closing.set()
         for _ in self._relays:
             self._tasks.put(None)
-        unfinished = self._outstanding > 0
+        unfinished = self._outstanding > 0 or not self._ready
         try:
             if unfinished:
                 self._each_worker(lambda worker: worker.interrupt())
@@ -180,7 +180,9 @@ class LocalPool:
         while frame := self._next_frame(worker):
             kind, content = frame[:1], frame[1:]
             if kind == frames.RESULTS:
+                worker.unheard = True
                 self._post(partial(_hand_over, owner, content))
+                worker.unheard = False
             elif kind == frames.QUESTIONS:
                 self._answer(worker, owner, content)
             else:

@@ -1,11 +1,13 @@
 """What passes between the coordinator and a worker. All of it is plain data."""
 
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import msgspec
 
+from docweir.core.heritage import Heritage
 from docweir.core.kinds import Item
 
 
@@ -53,7 +55,7 @@ class Job(_Message):
     known: bool
     """The ledger may hold records of it, so the worker asks which of them have changed."""
     guilty: dict[int, Verdict] = {}
-    """By position, the records that have killed a worker and are to fail unprocessed."""
+    """By tag, the records that have killed a worker and are to fail unprocessed."""
 
 
 class Task(_Message):
@@ -77,19 +79,6 @@ class Output(_Message):
     """The other fields as JSON, which are all that a document of the same shape needs."""
 
 
-class Heritage(_Message):
-    """A record's `inherit` fields."""
-
-    mark: bytes
-    """REWRITTEN or AS_READ, then a hash of the values."""
-    fields: bytes
-    """As JSON, with null for those that it lacks."""
-
-
-AS_READ, REWRITTEN = b"a", b"r"
-"""Whether the family carries the values that the source gave, or a stage has changed them."""
-
-
 class Remark(_Message):
     kind: Literal["dropped", "failed", "note", "duplicate"]
     document: str
@@ -98,7 +87,7 @@ class Remark(_Message):
     born_as: str = ""
 
 
-Ending = Literal["more", "done", "deleted", "failed", "held back"]
+Ending = Literal["more", "done", "dropped", "deleted", "failed", "held back"]
 
 
 class Part(_Message, tag=0):
@@ -126,6 +115,8 @@ class ItemEnd(_Message, tag=2):
     cause: str | None = None
     """Why the item could not be read to its end."""
     transient: bool = False
+    outage: bool = False
+    """A service is down, as against one file being unreadable."""
 
 
 class Returned(_Message, tag=3):
@@ -158,7 +149,7 @@ class Crash(_Message):
     stage: str
     in_reading: bool
     record: tuple[int, int] | None
-    """The index of the job in its task and the record's position. None within a batch."""
+    """The index of the job in its task and the record's tag. None within a batch."""
 
 
 class Coordinator(Protocol):
@@ -183,4 +174,9 @@ class Owner(Coordinator, Protocol):
 READING, ENCODING, WAITING = -1, -2, -3
 
 POSITION_BITS = 40
-"""A family's number is its job's index in the task, followed by this many bits of position."""
+"""A family's number is its job's index in the task, followed by this many bits of tag. The tag is
+its position while it is read, and then a hash of its id, since a source may change its order."""
+
+
+def tag_of(record_id: str) -> int:
+    return 1 << (POSITION_BITS - 1) | zlib.crc32(record_id.encode())

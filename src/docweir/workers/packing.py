@@ -2,22 +2,21 @@
 
 import hashlib
 import tempfile
+from contextlib import suppress
 from typing import IO
 
 import msgspec
 
 from docweir.core.document import Document, claim_name
 from docweir.core.errors import DocumentError, describe
+from docweir.core.heritage import Heritage
 from docweir.core.kinds import Sink
 from docweir.core.values import to_json
 from docweir.pipeline.passage import FAMILY, STEP, Lookout, Passage
 from docweir.workers.frames import read_frame, write_frame
 from docweir.workers.messages import (
-    AS_READ,
     ENCODING,
-    REWRITTEN,
     Ending,
-    Heritage,
     Output,
     Part,
     Recipe,
@@ -56,7 +55,8 @@ class Packer:
         self._outputs: list[Output] = []
         self._remarks: list[Remark] = []
         self._family_bytes = 0
-        self._rewritten = False
+        self._carried: set[bytes] = set()
+        self._has_children = False
         self._spool: IO[bytes] | None = None
 
     def add(self, passage: Passage) -> None:
@@ -68,7 +68,9 @@ class Packer:
             self._gather(passage, origin)
         if passage.parent is None:
             self._close_family(passage, origin)
-        elif (
+            return
+        self._has_children = True
+        if (
             len(self._outputs) + len(self._remarks) >= Outbox.MOST_DOCUMENTS
             or self._family_bytes >= Outbox.MOST_BYTES
         ):
@@ -105,8 +107,8 @@ class Packer:
             _shape_and_others(doc, origin.seen_before) if self._recipe.patches else (None, None)
         )
         doc.fields = fields
-        if origin.inherited and not self._rewritten:
-            self._rewritten = self._inherited(doc) != origin.inherited
+        if origin.inherited and len(self._carried) < 2:
+            self._carried.add(self._inherited(doc))
         if not (isinstance(place, str) and isinstance(data, bytes)):
             raise DocumentError("the sink's `encode` should give bytes, and its `locate` text")
         self._family_bytes += len(data) + len(others or b"")
@@ -116,20 +118,20 @@ class Packer:
     def _inherited(self, doc: Document) -> bytes:
         return to_json({name: doc.fields.get(name) for name in self._recipe.inherit})
 
-    def _heritage(self, record: Document, origin: Origin) -> Heritage:
-        try:
-            fields = self._inherited(record)
-        except DocumentError:
-            fields = b"{}"
-        rewritten, self._rewritten = self._rewritten or fields != origin.inherited, False
-        mark = REWRITTEN if rewritten else AS_READ
-        return Heritage(mark + hashlib.sha256(fields).digest()[:HASH_BYTES], fields)
+    def _heritage(self, record: Passage, origin: Origin) -> Heritage:
+        carried, has_children = self._carried, self._has_children
+        self._carried, self._has_children = set(), False
+        final = None
+        if has_children or not (record.family.held_back or record.fate in ("failed", "dropped")):
+            with suppress(DocumentError):
+                final = self._inherited(record.doc)
+        return Heritage.of(origin.inherited, final, carried <= {final})
 
     def _close_family(self, record: Passage, origin: Origin) -> None:
         family = record.family
         question = origin.question
         item, position, record_id = question.item, question.position, question.id
-        heritage = self._heritage(record.doc, origin) if origin.inherited else None
+        heritage = self._heritage(record, origin) if origin.inherited else None
         ending: Ending = "done"
         if family.held_back:
             ending = "held back"
@@ -138,7 +140,9 @@ class Packer:
             ending = "failed"
         elif record.doc.action == "delete":
             ending, self._outputs = "deleted", []
-        if self._spool and ending in ("done", "failed"):
+        elif record.fate == "dropped":
+            ending = "dropped"
+        if self._spool and ending not in ("held back", "deleted"):
             self._spool.seek(0)
             while frame := read_frame(self._spool):
                 outputs, remarks = msgspec.msgpack.decode(frame, type=_Piece)

@@ -1,5 +1,6 @@
 """What the coordinator needs of the place where tasks run, and the simplest such place."""
 
+import threading
 from contextlib import ExitStack
 from typing import Protocol
 
@@ -11,8 +12,8 @@ from docweir.workers.runner import Runner
 class Pool(Protocol):
     """Starts nothing until it is needed. It calls its owner only from within these methods."""
 
-    def start(self) -> None:
-        """Return once the stages have started in at least one worker."""
+    def start(self, stop: threading.Event) -> None:
+        """Return once the stages have started in at least one worker, or `stop` is set."""
 
     def has_room(self) -> bool: ...
 
@@ -34,7 +35,7 @@ class InlinePool:
         self._runner: Runner | None = None
         self._next: tuple[Task, Owner] | None = None
 
-    def start(self) -> None:
+    def start(self, stop: threading.Event) -> None:
         self._started()
 
     def _started(self) -> Runner:

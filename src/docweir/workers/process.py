@@ -40,6 +40,8 @@ class WorkerProcess:
     def __init__(self, recipe: Recipe, limits: Limits) -> None:
         self._limits = limits
         self._step_names: list[str] | None = None
+        self.unheard = False
+        """Nobody is reading its pipe, so it may be waiting in the middle of a log line."""
         self._verdict: Crash | None = None
         self._memory_at_start = 0
         self._family, self._spent = 0, 0.0
@@ -99,17 +101,18 @@ class WorkerProcess:
             # A program that it started may hold its pipe open, and `receive` would wait for ever.
             self.kill()
             return
-        family = self._whereabouts[FAMILY]
+        # A batch goes on the clock of its first record, whose children may fill one after another.
+        family = abs(self._whereabouts[FAMILY])
         if self._step_names is None or self._whereabouts[STEP] == WAITING:
             return
-        self._spent = self._spent + elapsed if family == self._family else 0.0
+        self._spent = self._spent + elapsed * (not self.unheard) if family == self._family else 0.0
         self._family = family
         seconds, memory = self._limits.record_seconds, self._limits.record_memory
         if self._spent > seconds:
             self._condemn(f"passed the time limit of {seconds:g} s (limits.record_seconds)", True)
             return
         taken = self._memory(now - self._scanned > _CHILD_SCAN_SECONDS) - self._memory_at_start
-        if taken > memory and self._whereabouts[FAMILY] == family:
+        if taken > memory and abs(self._whereabouts[FAMILY]) == family:
             limit = f"{memory / (1 << 20):.0f} MiB"
             self._condemn(f"passed the memory limit of {limit} (limits.record_memory)", False)
 

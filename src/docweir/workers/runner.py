@@ -27,6 +27,7 @@ from docweir.workers.messages import (
     Question,
     Recipe,
     Task,
+    tag_of,
 )
 from docweir.workers.outbox import Origin, Outbox
 from docweir.workers.packing import HASH_BYTES, Packer, checked_id
@@ -47,6 +48,7 @@ class Runner:
             self._sink = cast(Sink, registry.build_entry("sink", recipe.sink))
             self.tree = StageTree(recipe.pipeline, recipe.inherit)
         self._memo = Memo(recipe.state_folder, recipe.memo_size, read_only=recipe.read_only)
+        self._is_stream = isinstance(self._source, Stream)
         self._outbox: Outbox | None = None
 
     def start(self, stack: ExitStack) -> None:
@@ -108,13 +110,14 @@ class Runner:
         try:
             self._approach(job, position, first)
             for found in self._source.read(job.item):
-                yield self._record(found, job, position, first + position)
+                yield self._record(found, job, position, first)
                 position += 1
                 if job.guilty:
                     self._approach(job, position, first)
                 whereabouts[FAMILY], whereabouts[STEP] = first + position, READING
         except (Exception, SystemExit) as error:
-            end = ItemEnd(job.key, describe(error), isinstance(error, TransientError | OSError))
+            outage = isinstance(error, TransientError | ConnectionError | TimeoutError)
+            end = ItemEnd(job.key, describe(error), outage or isinstance(error, OSError), outage)
         yield _notice(end, first), 0
 
     def _approach(self, job: Job, position: int, first: int) -> None:
@@ -124,7 +127,7 @@ class Runner:
         whereabouts = self._lookout.whereabouts
         whereabouts[FAMILY], whereabouts[STEP] = first + position, READING
 
-    def _record(self, found: object, job: Job, position: int, number: int) -> _Read:
+    def _record(self, found: object, job: Job, position: int, first: int) -> _Read:
         try:
             if isinstance(found, BaseException):
                 raise found
@@ -135,19 +138,25 @@ class Runner:
                 found.action = action_named(found.action)
                 if found.action == "update":
                     raise DocumentError(f"'{found.id}' is an update, which only a stream can give")
-            digest = hashlib.sha256(self._recipe.fingerprint)
-            size = _absorb(digest, found)
+            inherit = self._recipe.inherit
+            inherited = to_json({name: found.get(name) for name in inherit}) if inherit else b""
         except DocumentError as error:
-            return _notice(BadRecord(job.key, position, describe(error)), number), 0
-        inherit = self._recipe.inherit
-        origin = Origin(
-            Question(job.key, position, found.id, digest.digest()[:HASH_BYTES]),
-            to_json({name: found.get(name) for name in inherit}) if inherit else b"",
-            job.known or isinstance(self._source, Stream),
-        )
-        passage = Passage(found, Family(origin, number))
-        if job.guilty and (verdict := job.guilty.get(position)):
+            return _notice(BadRecord(job.key, position, describe(error)), first + position), 0
+        tag = tag_of(found.id)
+        passage = Passage(found, family := Family(None, first + tag))
+        digest, size = hashlib.sha256(self._recipe.fingerprint), 0
+        # From here on a fault is the record's, so that its old documents get its access list.
+        try:
+            size = _absorb(digest, found)
+        except (DocumentError, OSError) as error:
+            passage.end("failed", "read", describe(error))
+            digest.update(inherited + found.reason.encode())
+            if isinstance(error, OSError):
+                family.held_back = ("read", found.reason)
+        if job.guilty and (verdict := job.guilty.get(tag)):
             passage.end("failed", verdict.stage, verdict.cause)
+        question = Question(job.key, position, found.id, digest.digest()[:HASH_BYTES])
+        family.origin = Origin(question, inherited, job.known or self._is_stream)
         return passage, size
 
 

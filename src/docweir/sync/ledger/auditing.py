@@ -33,16 +33,22 @@ class Auditing(Table):
     def add_surplus(self, rows: Iterable[Surplus]) -> None:
         self._db.executemany("INSERT INTO surplus VALUES (?, ?, ?, ?, ?, NULL, 0)", rows)
 
-    def match_records(self) -> None:
-        """Find each surplus document's record, if the ledger has it."""
+    def match_records(self, source: str, prefix: str) -> None:
+        """Find each surplus document's record, if the ledger has it.
+
+        One that gives nothing now is losing all it had, which is for the brake to judge.
+        """
         self._db.execute(
             """UPDATE surplus SET record = found.record, failed = found.failed FROM (
                 SELECT u.rowid AS key, r.key AS record, EXISTS (SELECT 1 FROM remarks
-                    WHERE item = i.key AND record = r.key AND kind = 'failed') AS failed
+                    WHERE item = i.key AND record = r.key AND kind = 'failed') AS failed,
+                    EXISTS (SELECT 1 FROM claims WHERE record = r.key) AS gives
                 FROM sources s CROSS JOIN items i ON i.source = s.key
                 CROSS JOIN records r ON r.item = i.key
-                CROSS JOIN surplus u ON u.source = s.name AND u.record_id = r.id
-            ) AS found WHERE found.key = surplus.rowid"""
+                CROSS JOIN surplus u ON u.source = s.name AND u.record_id = ? || r.id
+                WHERE s.name = ?
+            ) AS found WHERE found.key = surplus.rowid AND (found.failed OR found.gives)""",
+            (prefix, source),
         )
 
     def adopt_last_good(self) -> None:

@@ -3,10 +3,11 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
+from docweir.core.heritage import UNKNOWN
 from docweir.sync.ledger.schema import DOUBT, LIVE, OWED, SHADOWED, STALE
 from docweir.sync.ledger.table import KEYS, Table, key_list
 
@@ -17,6 +18,11 @@ _ORIGIN = (
     "CROSS JOIN records r ON r.key = c.record CROSS JOIN items i ON i.key = r.item"
     " CROSS JOIN sources s ON s.key = i.source"
 )
+_CLAIMS = (
+    "SELECT c.key, c.record, c.id, c.place, c.hash, c.state, c.lineage, c.shape, c.inherited,"
+    f" s.rank, i.id, r.position FROM claims c INDEXED BY claims_to_id {_ORIGIN} WHERE"
+)
+_HOLDING = f"({LIVE}, {DOUBT}, {OWED})"
 
 
 def _in_state(state: int) -> str:
@@ -46,6 +52,10 @@ class Claim(msgspec.Struct, gc=False):
     patchable: bool = False
 
 
+def _claim(row: Any) -> Claim:
+    return Claim(*row[:9], row[9:])  # type: ignore[call-arg]
+
+
 class Leftover(NamedTuple):
     """A claim whose document may have to leave the index."""
 
@@ -67,14 +77,22 @@ class Claims(Table):
 
     def to(self, ids: Sequence[str]) -> dict[str, list[Claim]]:
         """Every claim to these ids, in any place."""
-        query = (
-            "SELECT c.key, c.record, c.id, c.place, c.hash, c.state, c.lineage, c.shape,"
-            f" c.inherited, s.rank, i.id, r.position FROM claims c {_ORIGIN} WHERE c.id IN"
-        )
         found: dict[str, list[Claim]] = {}
-        for row in self._among(query, list(dict.fromkeys(ids))):
-            found.setdefault(row[2], []).append(Claim(*row[:9], row[9:]))  # type: ignore[call-arg]
+        for row in self._among(f"{_CLAIMS} c.id IN", list(dict.fromkeys(ids))):
+            found.setdefault(row[2], []).append(_claim(row))
         return found
+
+    def holders(self, ids: Sequence[str]) -> dict[tuple[str, str], Claim]:
+        """By id and place, the claims that have won."""
+        query = f"{_CLAIMS} c.state IN {_HOLDING} AND c.id IN"
+        return {row[2:4]: _claim(row) for row in self._among(query, ids)}
+
+    def set_aside(self, record: int, doc_id: str, place: str) -> Claim | None:
+        """The record's shadowed or stale claim to that document."""
+        query = f"{_CLAIMS} c.id = ? AND c.state IN ({SHADOWED}, {STALE})"
+        query += " AND c.record = ? AND c.place = ?"
+        row = self._db.execute(query, (doc_id, record, place)).fetchone()
+        return _claim(row) if row else None
 
     def of(self, record: int) -> Iterator[tuple[int, str, str | None]]:
         """The key, id and lineage of each claim that the record still makes."""
@@ -98,8 +116,8 @@ class Claims(Table):
             "UPDATE claims SET state = ? WHERE key = ?", ((state, k) for k in keys)
         )
 
-    def doubt(self, keys: Iterable[int], inherited: bytes | None = None) -> None:
-        """`inherited` is what the index is known to hold of those fields, if that is known."""
+    def doubt(self, keys: Iterable[int], inherited: bytes | None = UNKNOWN) -> None:
+        """`inherited` is what the index is known to hold of those fields."""
         self._db.execute(
             f"UPDATE claims SET state = {DOUBT}, hash = NULL, inherited = ?"
             f" WHERE key IN {KEYS} AND state IN ({LIVE}, {DOUBT})",
@@ -107,13 +125,14 @@ class Claims(Table):
         )
 
     def outdated(
-        self, record: int, mark: bytes, limit: int
+        self, record: int, decisive: bytes, unmarked_too: bool, limit: int
     ) -> list[tuple[int, str, str, bytes | None]]:
         """The key, id, place and mark of the record's documents with other `inherit` values."""
         return self._db.execute(
-            "SELECT key, id, place, inherited FROM claims WHERE record = ?"
-            f" AND state IN ({LIVE}, {DOUBT}) AND substr(inherited, 2) IS NOT ? LIMIT ?",
-            (record, mark[1:], limit),
+            f"SELECT key, id, place, inherited FROM claims WHERE record = ?"
+            f" AND state IN ({LIVE}, {DOUBT})"
+            " AND iif(inherited IS NULL, ?, substr(inherited, 2, ?) IS NOT ?) LIMIT ?",
+            (record, unmarked_too, len(decisive), decisive, limit),
         ).fetchall()
 
     def mark_patched(self, keys: Iterable[int], mark: bytes) -> None:
@@ -138,7 +157,9 @@ class Claims(Table):
         """The source's claims in that state, by key. Owed ones are spared while a removal waits."""
         rows = self._db.execute(
             "SELECT c.key, c.id, c.place, r.key, r.id, i.key, i.id, EXISTS (SELECT 1 FROM claims o"
-            f" WHERE o.id = c.id AND o.place = c.place AND o.state != {STALE} AND o.key != c.key)"
+            f" WHERE o.id = c.id AND o.place = c.place AND o.key != c.key AND o.state < {STALE}"
+            # What was deleted by name must not stand in until a shadowed claim has been redone.
+            f" AND (o.state IN ({LIVE}, {DOUBT}) OR r.removal IS NOT 'deleted'))"
             f" FROM claims c INDEXED BY claims_unsettled {_ORIGIN} WHERE {_in_state(state)}"
             f" AND c.key > ? AND s.key = ? AND (c.state = {STALE} OR r.removal IS NULL)"
             " ORDER BY c.key LIMIT ?",
@@ -154,13 +175,19 @@ class Claims(Table):
             (source,),
         )
 
-    def any_unsettled(self, source: int | None) -> bool:
-        """Whether the source, or any source, has a claim that has lost or has only just won."""
-        query = (
-            f"SELECT 1 FROM claims c INDEXED BY claims_unsettled {_ORIGIN} WHERE c.state != {LIVE}"
-            f" AND c.state IN ({SHADOWED}, {OWED}) AND s.key = coalesce(?, s.key)"
+    def owed_losses(self, source: int) -> dict[str, int]:
+        """By group, how many staying records have a document that is still owed."""
+        rows = self._db.execute(
+            f"SELECT i.grouping, count(DISTINCT r.key) FROM claims c INDEXED BY claims_unsettled"
+            f" {_ORIGIN} WHERE {_in_state(OWED)} AND s.key = ? AND r.removal IS NULL GROUP BY 1",
+            (source,),
         )
-        return bool(self._one(query, source))
+        return dict(rows)
+
+    def any_unsettled(self) -> bool:
+        """Whether any claim has lost, or has only just won."""
+        unsettled = f"c.state != {LIVE} AND c.state IN ({SHADOWED}, {OWED})"
+        return bool(self._one(f"SELECT 1 FROM claims c WHERE {unsettled}"))
 
     def settle_contests(self) -> None:
         """Where a shadowed claim has become the least, it wins, and its document is owed."""

@@ -1,8 +1,9 @@
 """The ledger's records, and the removals that wait in them."""
 
+import itertools
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import Final, Literal
 
 import msgspec
 
@@ -13,6 +14,12 @@ Removal = Literal["unlisted", "vanished", "empty", "deleted"]
 """Its item was not listed; its item no longer has it; it no longer gives any document; a
 stream has deleted it."""
 
+STANDS: Final = "stands"
+"""In place of a removal: the record has failed, so if it last gave nothing, that still holds."""
+
+_NEXT_REMOVAL = (
+    f"iif(excluded.removal = '{STANDS}', iif(removal = 'empty', removal, NULL), excluded.removal)"
+)
 _DEPARTURES_KEPT = 100_000
 
 # CROSS JOIN fixes the order, so that the few leaving records are found by their own index.
@@ -38,7 +45,9 @@ class StoredRecord(msgspec.Struct, gc=False):
 class Records(Table):
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
-        self.new_keys = self._keys("records")
+        # Not a key that has been used and freed, or the record would pass for an old one.
+        settled = self._one("SELECT coalesce(max(settled), 0) FROM sources")
+        self.new_keys = itertools.count(max(next(self._keys("records")), settled))
 
     def find(self, item: int, ids: Sequence[str]) -> dict[str, StoredRecord]:
         query = "SELECT id, key, position, hash FROM records WHERE item = ? AND id IN"
@@ -49,12 +58,12 @@ class Records(Table):
         return self._db.execute("SELECT key FROM records WHERE item = ?", (item,))
 
     def put(self, rows: Iterable[tuple[int, int, str, int, bytes | None, str | None, int]]) -> None:
-        """Rows of key, item, id, position, hash, removal and run."""
+        """Rows of key, item, id, position, hash, removal (STANDS only if it is known) and run."""
         self._db.executemany(
             "INSERT INTO records (key, item, id, position, hash, removal, run)"
             " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE"
             " SET position = excluded.position, hash = excluded.hash, run = excluded.run,"
-            " removal = excluded.removal, held = held AND excluded.removal IS NOT NULL",
+            f" removal = {_NEXT_REMOVAL}, held = held AND {_NEXT_REMOVAL} IS NOT NULL",
             rows,
         )
 
@@ -116,14 +125,23 @@ class Records(Table):
         return dict(self._db.execute(query, {"source": source, "new": first_new_key}))
 
     def census(self, source: int, first_new_key: int) -> dict[str, tuple[int, int]]:
-        """By group, how many records had documents before this run, and how many are staying."""
+        """By group, how many records with documents there were, and how many are staying.
+
+        Those that a run added and then broke off do not count as having been there.
+        """
+        settled = self._one("SELECT settled FROM sources WHERE key = ?", source)
         rows = self._db.execute(
-            "SELECT i.grouping, sum(r.key < ?), sum(r.removal IS NULL)"
+            "SELECT i.grouping, sum(r.key < iif(r.removal IS NULL, :settled, :new)),"
+            " sum(r.removal IS NULL)"
             " FROM items i CROSS JOIN records r ON r.item = i.key"
-            f" WHERE i.source = ? AND {_HAS_DOCUMENTS} GROUP BY 1",
-            (first_new_key, source),
+            f" WHERE i.source = :source AND {_HAS_DOCUMENTS} GROUP BY 1",
+            {"source": source, "new": first_new_key, "settled": settled or first_new_key},
         )
         return {group: (before, staying) for group, before, staying in rows}
+
+    def mark_settled(self, source: int) -> None:
+        query = "UPDATE sources SET settled = ? WHERE key = ?"
+        self._db.execute(query, (next(self.new_keys), source))
 
     def hold(self, source: int, group: str) -> None:
         self._db.execute(
@@ -163,9 +181,10 @@ class Records(Table):
         """Forget the removed records. One that gives nothing is kept, with its hash and reason."""
         removed = (
             f"FROM {_LEAVING} AND NOT EXISTS (SELECT 1 FROM claims WHERE record = r.key)"
-            " AND (r.removal = 'empty') = :empty"
+            " AND (r.removal = 'empty') = :empty AND (:empty OR r.input IS NULL OR NOT :holding)"
         )
-        values = {"source": source, "empty": False}
+        # A stream that is held as a whole may come back, and cannot give its records again.
+        values = {"source": source, "empty": False, "holding": bool(self.held(source))}
         self._db.execute(
             f"DELETE FROM remarks WHERE (item, record) IN (SELECT r.item, r.key {removed})", values
         )

@@ -1,6 +1,5 @@
 """The ledger's remarks: why a document failed, was dropped, or has no text."""
 
-import sqlite3
 from collections.abc import Iterator
 
 from docweir.sync.ledger.table import Table
@@ -10,40 +9,35 @@ _REPORTED = "kind IN ('failed', 'duplicate')"
 _FAILED = f"{_REPORTED} AND kind = 'failed'"
 
 
+Attempts = dict[str, int]
+"""By document, how often it had failed before."""
+
+
 class Remarks(Table):
-    def __init__(self, db: sqlite3.Connection) -> None:
-        super().__init__(db)
-        self._attempts: dict[tuple[int | None, int | None, str], int] = {}
-
-    def clear(self, item: int, record: int | None) -> None:
+    def clear(self, item: int, record: int | None) -> Attempts:
         """Forget what was said of a record, or of an item as a whole, as it is done again."""
-        self._clear("item = ? AND record IS ?", item, record)
+        return self._clear("item = ? AND record IS ?", item, record)
 
-    def clear_for_new_run(self, source: int) -> None:
+    def clear_for_new_run(self, source: int) -> Attempts:
         """Every run lists the gaps again, and sends the refused deletes again."""
-        retried = "(item IS NULL OR stage = 'delete')"
-        self._clear(f"{_REPORTED} AND source = ? AND {retried}", source)
-
-    def _clear(self, which: str, *values: int | None) -> None:
-        cleared = self._db.execute(
-            f"DELETE FROM remarks WHERE {which} RETURNING item, record, document, attempts, kind, "
-            "transient",
-            values,
+        return self._clear(
+            f"{_FAILED} AND source = ? AND (item IS NULL OR stage = 'delete')", source
         )
-        for item, record, document, attempts, kind, transient in cleared.fetchall():
-            if kind == "failed" and (record or transient):
-                self._attempts[item, record, document] = attempts
+
+    def _clear(self, which: str, *values: int | None) -> Attempts:
+        query = f"DELETE FROM remarks WHERE {which} RETURNING document, attempts, kind"
+        cleared = self._db.execute(query, values)
+        return {document: attempts for document, attempts, kind in cleared if kind == "failed"}
 
     def add(
         self,
         owner: tuple[int, int | None, int | None],
         remark: Remark,
         run: int,
-        *,
-        transient: bool = False,
+        transient: bool,
+        attempts: int,
     ) -> None:
         """`owner` is the keys of the source, the item and the record."""
-        attempts = self._attempts.pop((owner[1], owner[2], remark.document), 0) + 1
         said = (remark.kind, remark.document, remark.stage, remark.cause)
         self._db.execute(
             "INSERT INTO remarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

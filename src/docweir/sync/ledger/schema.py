@@ -25,7 +25,8 @@ CREATE TABLE sources (
     name TEXT NOT NULL UNIQUE,
     rank INTEGER NOT NULL,       -- its place in the config; after all others once it has left
     position BLOB,               -- how far a stream or a cursor has been read
-    refreshed REAL               -- when it was last read and processed in full
+    refreshed REAL,              -- when it was last read and processed in full
+    settled INTEGER              -- records from this key on came after its last complete listing
 );
 
 CREATE TABLE items (
@@ -65,10 +66,10 @@ CREATE TABLE claims (
     state INTEGER NOT NULL,
     lineage TEXT,                -- its parents below the record, as JSON
     shape BLOB,                  -- a hash of what a patch cannot change
-    inherited BLOB               -- whether stages changed the `inherit` fields, then their hash
+    inherited BLOB               -- the mark of its `inherit` fields
 );
 CREATE INDEX claims_of_record ON claims (record);
-CREATE INDEX claims_to_id ON claims (id);
+CREATE INDEX claims_to_id ON claims (id, state, record);
 CREATE INDEX claims_unsettled ON claims (state) WHERE state != {LIVE};
 
 -- Rows are written as they will be once the sink confirms, in one transaction with an intent
