@@ -21,12 +21,13 @@ class World:
         self.indexes = defaultdict(dict)
         self.calls = []
         self.steps_to_crash = None
+        self.counts_from_first_write = False
         self.refuse = lambda action, entry: None
         self.down = False
         self.broken = {}
 
     def step(self):
-        if self.steps_to_crash is not None:
+        if self.steps_to_crash is not None and (self.calls or not self.counts_from_first_write):
             self.steps_to_crash -= 1
             if self.steps_to_crash < 0:
                 self.steps_to_crash = None

@@ -151,3 +151,24 @@ def test_without_a_job_a_shared_index_is_not_cleaned(project, index):
     project.remove("docs/a")
     mended = audit(project.configure(SHARED.replace("job: docweir", "")), repair=True, allow=True)
     assert (mended.deleted, mended.kept, "no `job`" in mended.warnings[0]) == (0, 2, True)
+
+
+def test_repair_keeps_what_a_rotated_feed_gave_before_the_ledger_was_lost(project):
+    project.feed(("add", "old"))
+    project.configure("sources: [changes: {path: feed.jsonl}]").sync()
+    project.remove("feed.jsonl")
+    project.feed(*(("add", f"new{n}") for n in range(5)))
+    project.remove(".docweir/docweir/ledger.db")
+    assert audit(project, repair=True).kept == 1
+    assert audit(project, repair=True, allow=True).deleted == 1
+
+
+def test_repair_gives_last_good_documents_their_new_access_list(project, world):
+    project.write("docs/t.csv", "sku,text,acl\n1,well,all\n")
+    config = CHUNKED.replace("parse", "fakes:Fragile") + "inherit: acl\nworkers: 0"
+    project.configure(config).sync()
+    project.remove(".docweir/docweir/ledger.db")
+    world.broken = {"sick": "bad"}
+    project.write("docs/t.csv", "sku,text,acl\n1,sick,hr\n")
+    audit(project, repair=True)
+    assert [(doc["text"], doc["acl"]) for doc in project.index().values()] == [("well", "hr")]

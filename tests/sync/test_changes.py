@@ -139,7 +139,7 @@ def test_a_lost_index_is_filled_again(synced):
     synced.remove(".docweir/docweir/index.db")
     summary = synced.sync()
     assert (summary.written, synced.index()) == (9, before)
-    assert "held 0 of the 9" in summary.warnings[0]
+    assert "(0 of 9)" in summary.warnings[0]
 
 
 def test_another_sink_gets_everything_and_then_a_feed_of_differences(synced):

@@ -69,3 +69,14 @@ def test_a_plan_does_not_call_a_sources_actions(project):
             def read(self, item): yield Document("a")
     """)
     assert plan(project.configure("sources: [mine.py:Acts]"))["added"] == 1
+
+
+def test_a_stage_that_needs_the_costly_result_invents_no_delete(project):
+    project.code(EMBEDDER)
+    project.write("docs/t.csv", "sku,text\n1,pen\n2,ink\n")
+    project.configure(
+        CONFIG.replace("Embed]", "Embed, {drop: {}, when: {not: {has: vector}}}]")
+    ).sync()
+    project.write("docs/t.csv", "sku,text\n1,pen\n2,red\n")
+    found = plan(project)
+    assert (found["changed"], found["deleted"]) == (1, 0)

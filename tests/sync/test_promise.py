@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from itertools import count
 from pathlib import Path
 from threading import Event
@@ -107,9 +108,10 @@ class Site:
         )
         return self.project.sync(**options)
 
-    def crash(self, step, **options):
+    def crash(self, step, from_first_write=False, **options):
         """Returns whether the run had that many steps."""
-        world.steps_to_crash = step
+        world.calls.clear()
+        world.steps_to_crash, world.counts_from_first_write = step, from_first_write
         try:
             self.sync(**options)
         except Crash:
@@ -151,7 +153,6 @@ class Histories(RuleBasedStateMachine):
         self.stack = ExitStack()
         self.stack.enter_context(small_batches_and_crash_points())
         self.site = Site(Path(self.stack.enter_context(tempfile.TemporaryDirectory())))
-        self.past = [{}]
         self.has_bad_documents = False
 
     def teardown(self):
@@ -159,7 +160,6 @@ class Histories(RuleBasedStateMachine):
             self.clean_run()
 
     def change(self, files):
-        self.past.append(self.site.files)
         self.site.put({name: content for name, content in files.items() if content is not None})
 
     def pick(self, number):
@@ -199,11 +199,18 @@ class Histories(RuleBasedStateMachine):
     def send_changes(self, some):
         self.site.project.feed(*some)
 
-    @rule(some=st.lists(changes, min_size=1, max_size=3), step=st.integers(10, 40))
+    @rule(some=st.lists(changes, min_size=1, max_size=3), step=st.integers(0, 12))
     def send_changes_and_crash(self, some, step):
         self.site.sync()
         self.site.project.feed(*some)
-        self.site.crash(step)
+        self.site.crash(step, from_first_write=True)
+
+    @rule()
+    def edit_the_feed(self):
+        """It is read again from its start, while a fresh build takes it change by change."""
+        self.site.project.write(
+            "feed.jsonl", "".join(f"\n{line}\n" for line in self.site.project.lines("feed.jsonl"))
+        )
 
     @rule(pipeline=st.sampled_from(PIPELINES))
     def change_pipeline(self, pipeline):
@@ -217,26 +224,29 @@ class Histories(RuleBasedStateMachine):
     def crash(self, step, allow):
         self.site.crash(step, allow_mass_delete=allow)
 
-    @rule(
-        name=text_files | tables,
-        text=texts,
-        content=rows,
-        step=st.integers(2, 24),
-        gone=st.booleans(),
-    )
-    def edit_crash_and_revert(self, name, text, content, step, gone):
-        self.site.sync()
-        edited = None if gone else text if name.endswith(".txt") else table(content)
-        self.change(self.site.files | {name: edited})
-        self.site.crash(step, allow_mass_delete=True)
-        self.change(self.past.pop())
+    @precondition(lambda self: self.site.files)
+    @rule(number=picks, text=texts, content=rows, gone=st.booleans(), first=st.integers(0, 2))
+    def edit_crash_and_revert(self, number, text, content, gone, first):
+        """At every third step from the first write on, and each time the index has to return."""
+        self.clean_run()
+        files, index, name = self.site.files, deepcopy(world.indexes["main"]), self.pick(number)
+        edited = files | {name: text if name.endswith(".txt") else table(content)}
+        for step in count(first, 3):
+            self.site.put({key: value for key, value in edited.items() if key != name or not gone})
+            crashed = self.site.crash(step, from_first_write=True, allow_mass_delete=True)
+            self.site.put(files)
+            self.site.sync(allow_mass_delete=True)
+            assert world.indexes["main"] == index
+            if not crashed:
+                break
 
     @rule()
     def run_with_the_brake(self):
         assert self.site.sync().error is None
 
-    @rule(word=words, kind=st.sampled_from(["bad", "down"]))
-    def run_with_a_failing_stage(self, word, kind):
+    @rule(name=text_files, text=texts, word=words, kind=st.sampled_from(["bad", "down"]))
+    def edit_under_a_failing_stage(self, name, text, word, kind):
+        self.edit(name, f"{text} {word}")
         world.broken = {word: kind}
         self.has_bad_documents |= bool(
             self.site.sync(allow_mass_delete=True).failed and kind == "bad"
@@ -244,15 +254,21 @@ class Histories(RuleBasedStateMachine):
         world.broken = {}
 
     @rule(
-        letter=st.sampled_from("aeoxy"),
+        name=text_files,
+        text=texts,
+        word=words,
         fault=st.sampled_from([TransientError, DocumentError, None]),
     )
-    def run_with_a_faulty_sink(self, letter, fault):
+    def edit_under_a_faulty_sink(self, name, text, word, fault):
+        self.edit(name, f"{text} {word}")
         world.down = fault is None
-        world.refuse = lambda _, entry: fault("refused") if letter in entry.id[-3:] else None
+        world.refuse = lambda _, entry: (
+            fault("refused") if entry.id.endswith(word.strip("=")) else None
+        )
         self.site.sync(allow_mass_delete=True)
         self.has_bad_documents |= fault is DocumentError
         world.down, world.refuse = False, lambda *_: None
+        self.clean_run()
 
     @rule()
     def lose_the_index(self):
@@ -267,7 +283,7 @@ class Histories(RuleBasedStateMachine):
 
 
 TestHistories = Histories.TestCase
-TestHistories.settings = settings(max_examples=60, stateful_step_count=14)
+TestHistories.settings = settings(max_examples=60, stateful_step_count=12)
 
 
 BEFORE = {

@@ -197,3 +197,20 @@ def test_a_drop_stands_though_the_next_change_fails(project, world):
     project.feed(("update", "a", {"hidden": True}), ("update", "a", {"text": "three"}))
     assert project.sync().failed == 1
     assert list(project.index()) == ["b"]
+
+
+def test_a_corrected_feed_does_not_replay_its_history(project):
+    project.feed(("add", "a", {"v": "all"}), ("add", "secret"), ("update", "a", {"v": "hr"}))
+    project.feed(("delete", "secret"), ("ad", "b"))
+    assert project.configure(FEED + TO_FILE).sync().failed == 1
+    before = len(written(project))
+    project.write("feed.jsonl", "\n".join(project.lines("feed.jsonl")).replace('"ad"', '"add"'))
+    assert project.sync().older_failures == 0
+    assert written(project)[before:] == [("add", "b", None)]
+
+
+def test_why_knows_a_feed_by_its_path_and_a_tombstone_by_its_stage(project):
+    project.feed(("add", "a"), ("ad", "b"))
+    project.configure(FEED + "pipeline: [tombstone]").sync()
+    assert "line 2" in project.cli("why", "feed.jsonl").stdout
+    assert "tombstone" in project.cli("why", "a").stdout

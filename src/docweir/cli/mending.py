@@ -136,6 +136,6 @@ def _audit_lines(audit: "Audit") -> Iterator[str]:
         if audit.deleted:
             yield f"\nDeleted {count_of(audit.deleted, 'surplus document')}."
     elif audit.status != "ok":
-        yield "\n`docweir audit --repair` mends this."
+        yield "\n`docweir audit --repair` mends what it safely can."
     for warning in audit.warnings:
         yield f"\n{warning}"

@@ -91,7 +91,7 @@ def stop_on_signal() -> Iterator[threading.Event]:
             raise KeyboardInterrupt
         asked = True
         with suppress(OSError):
-            os.write(2, b"\nStopping. Press Ctrl-C again to stop at once.\n")
+            os.write(2, b"\nStopping. A second Ctrl-C or signal stops at once.\n")
         # From another thread: this one may be holding the event's lock.
         threading.Thread(target=stop.set).start()
 
@@ -123,7 +123,9 @@ def findings_lines(summary: "Summary") -> Iterator[str]:
     failures = [
         f"{f.id}{'' if f.id.startswith(f.item) else f' in {f.item}'}: {f.stage}: {f.cause}"
         + (" (the next run tries again)" if f.transient else "")
+        # The error of a run that stopped early says it once for all.
         for f in summary.failures
+        if f.cause not in (summary.error or "")
     ]
     yield from section("Failed", failures, summary.failed)
     yield from section("Conflicts", summary.conflicts, len(summary.conflicts))

@@ -41,7 +41,9 @@ class Top:
 class LimitsSection:
     record_seconds: float = option(300, "The time that one record may take.", gt=0)
     record_memory: ByteSize = option(
-        "2GiB", "The memory that a worker and its programs may take beyond what `start` took.", gt=0
+        "2GiB",
+        "The memory that a worker and its programs may take beyond what `start` took.",
+        ge=1 << 20,
     )
 
 

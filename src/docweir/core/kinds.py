@@ -95,6 +95,9 @@ class Stream(Source):
         fingerprint=False,
     )
 
+    _rereading = False
+    """`changes` sets this when it has to go over what it has given before."""
+
     def changes(self, position: Any) -> Iterable[tuple[Document | DocumentError, Any]]:
         """Each change after `position` (None at first), with the position that follows it.
 

@@ -11,6 +11,7 @@ from docweir.core.errors import DocumentError
 from docweir.core.identity import identity
 from docweir.core.kinds import Stage
 from docweir.core.values import copy_value, pack, unpack
+from docweir.pipeline.passage import NOT_CALLED
 
 
 class Memoized:
@@ -54,7 +55,14 @@ class Memoized:
         # A plan counts the costly calls and does not make them.
         if missing and not (memo and memo.read_only):
             done = {key: given.copy() for key, given in missing.items()}
-            work(list(done.values()))
+            try:
+                work(list(done.values()))
+            except KeyError as error:
+                if not any(name in doc for name in error.args[:1] for doc in docs):
+                    raise
+                raise DocumentError(
+                    f"the stage reads {error}, which `memoize` does not list"
+                ) from error
             results |= {key: _changes(missing[key], doc) for key, doc in done.items()}
             if memo:
                 memo.put({key: results[key] for key, doc in done.items() if doc._fate != "failed"})
@@ -63,6 +71,8 @@ class Memoized:
         for key, doc in zip(keys, docs, strict=True):
             if key in results:
                 _apply(results[key], doc)
+            else:
+                doc.note(NOT_CALLED)
 
     def _stand_in(self, doc: Document) -> Document:
         fields = {name: copy_value(doc.fields[name]) for name in self._names if name in doc.fields}

@@ -11,6 +11,8 @@ from docweir.core.document import Document, Fate
 END = sys.maxsize
 """The next step of a passage that no step is to touch again."""
 
+NOT_CALLED = "counted as written, though that may depend on a costly call that a plan does not make"
+
 
 class Family:
     """What a record and all its descendants share."""
@@ -60,6 +62,9 @@ class Passage:
         self.notes: tuple[tuple[str, str], ...] = ()
 
     def end(self, fate: Fate, stage: str, reason: str = "") -> None:
+        # Without the costly result, what later stages make of the document tells nothing.
+        if fate in ("dropped", "failed") and any(note == NOT_CALLED for _, note in self.notes):
+            fate, reason = "skipped", ""
         self.fate, self.stage, self.next_step = fate, stage, END
         self.doc._fate, self.doc._reason = None, reason
 

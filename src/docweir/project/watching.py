@@ -12,7 +12,7 @@ from docweir.core.component import bind
 from docweir.core.errors import DocweirError
 from docweir.project.file_events import FileEvents, Mark, mark_of
 from docweir.project.running import settings_for
-from docweir.sync.lock import run_lock
+from docweir.sync.lock import LOCK_FILE, run_lock
 from docweir.sync.run import sync
 from docweir.sync.settings import Request, Settings
 from docweir.sync.summary import Progress, Summary
@@ -73,7 +73,8 @@ class _LiveConfig:
     def reload(self) -> None:
         try:
             settings = self._read()
-            if settings.state_folder.resolve() != self.settings.state_folder.resolve():
+            moved = settings.state_folder.resolve() != self.settings.state_folder.resolve()
+            if moved or not (settings.state_folder / LOCK_FILE).exists():
                 self._take_lock(settings)
         except DocweirError as error:
             if str(error) != self._complaint:

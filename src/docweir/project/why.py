@@ -6,6 +6,7 @@ from pathlib import Path
 from docweir.config.native import Config
 from docweir.core.component import Context, bind
 from docweir.core.errors import ConfigError
+from docweir.core.kinds import Stream
 from docweir.project.findings import MOST_FINDINGS, Finding, Story
 from docweir.project.state import State, look_at
 from docweir.project.why_disk import tell_change, tell_obstacle, tell_unread
@@ -22,9 +23,19 @@ __all__ = ["Finding", "Story", "why"]
 def why(config_file: Path, name: str) -> Story:
     config = Config(config_file)
     context = Context(config.path.parent, _own_paths=_own_paths(config))
-    readers = {s.name: s.source for s in config.sources() if isinstance(s.source, Files)}
+    sources = config.sources()
+    readers = {s.name: s.source for s in sources if isinstance(s.source, Files)}
     for reader in readers.values():
         bind(reader, context)
+    feeds = {
+        os.path.realpath(path): source.name
+        for source in sources
+        if isinstance(source.source, Stream)
+        for path in source.source._watched_paths()
+    }
+    name = feeds.get(os.path.realpath(name)) or feeds.get(
+        os.path.realpath(context.folder / name), name
+    )
     with look_at(config.state_folder()) as state:
         return _Question(state, readers, context.folder).answer(name)
 

@@ -114,7 +114,9 @@ class JsonLines(Sink):
         size, end = file.seek(0, os.SEEK_END), _end_of_whole_lines(file)
         if end < size:
             self.log.warning(
-                "cut an unfinished last line of %d bytes off %s", size - end, self.path
+                "cut an unfinished last line of %d bytes off %s. If no crash left it, run `audit`",
+                size - end,
+                self.path,
             )
             file.truncate(end)
 

@@ -30,8 +30,8 @@ class Changes(Stream):
     """Read an ordered feed of adds, updates and deletes from a JSON Lines file.
 
     A line is `{"action": "add" | "update" | "delete", "id": ..., other fields}`. Each run goes on
-    where the last one stopped. A feed that was cut, replaced or edited is read from its start.
-    Only a `delete` removes a record.
+    where the last one stopped. A feed that was cut, replaced or edited is read from its start,
+    and then only each record's final state is written. Only a `delete` removes a record.
     """
 
     path: Path = option(..., "The feed.", fingerprint=False)
@@ -51,6 +51,7 @@ class Changes(Stream):
             )
 
     def changes(self, position: Any) -> Iterator[tuple[Document | DocumentError, Any]]:
+        self._rereading = False
         try:
             self._require_feed()
             with self.path.open("rb") as file:
@@ -89,6 +90,7 @@ class Changes(Stream):
         if is_ours and still_leads_to(file, Mark(*position)):
             return Mark(*position)
         self.log.info("%s was cut, replaced or edited, and is read from its start", self._name)
+        self._rereading = True
         return Mark()
 
     def _changes_after(

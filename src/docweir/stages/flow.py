@@ -70,6 +70,7 @@ class Tombstone(Stage):
 
     def process(self, doc: Document) -> None:
         doc.action = "delete"
+        doc.note("turned into a delete")
         doc.skip()
 
 

@@ -7,7 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import TypeVar
@@ -24,6 +24,7 @@ from docweir.sync.lock import run_lock
 from docweir.sync.run import refuse_foreign_state, sync
 from docweir.sync.sending import InterruptedRunError, Sender, listed_documents
 from docweir.sync.settings import Request, Settings
+from docweir.sync.stream import history_lost
 from docweir.sync.summary import MOST_LISTED, Progress, Summary
 
 log = logging.getLogger("docweir")
@@ -87,7 +88,7 @@ def repair(
         _set_aside_if_damaged(folder)
         with _comparison(settings, folder, stop, read_only=True) as before:
             before.ledger.commit()
-        result = before.found
+        result, request = before.found, replace(request, repairing=True)
         result.run = sync(settings, request, progress, stop, locked=True)
         if result.run.error:
             return result
@@ -98,6 +99,10 @@ def repair(
             if after.found.surplus:
                 after.remove_surplus(request, result)
             after.ledger.commit()
+        # The last good documents that have just been found may bear an old access list.
+        if after.adopted and settings.inherit:
+            result.run.error = sync(settings, request, progress, stop, locked=True).error
+            result.run.status = "failed" if result.run.error else result.run.status
         return result
 
 
@@ -139,11 +144,12 @@ class _Comparison:
         self._settings, self.ledger, self._stop = settings, ledger, stop
         self._table: Auditing = ledger.auditing()
         self.found = Audit()
+        self.adopted: list[int] = []
         listing = listed_documents(settings.sink, settings.job)
         if listing is None:
             raise DocweirError(
                 f"the sink '{settings.sink._label}' cannot list its documents, so it cannot be "
-                "audited. To write everything again, move the ledger away and run."
+                "audited. Give it a method `documents`."
             )
         sound = KeySet()
         altered = KeySet()
@@ -190,7 +196,8 @@ class _Comparison:
     def remove_surplus(self, request: Request, result: Audit) -> None:
         for config in self._settings.sources:
             self._table.match_records(config.name, config.record_prefix)
-        self._table.adopt_last_good()
+        self.adopted = self._table.adopt_last_good()
+        self.ledger.records.make_due(self.adopted)
         sender = Sender(self._settings.sink, self._stop)
         for source in self._table.surplus_sources():
             stale = self._table.surplus(source, of_known_records=True)
@@ -225,6 +232,9 @@ class _Comparison:
                 yield one, _group_of(one, groups) if deletes and not unseen else None
 
         held = self._held(source, verdicts) if not request.allow_mass_delete else set()
+        # What a stream gave before its ledger was lost cannot be read again, and has not vanished.
+        if self.ledger.fact(history_lost(source)) and not request.allow_mass_delete:
+            held = {"", *groups}
         kept: Counter[bool] = Counter()
         for one, group in verdicts():
             if group is None or group in held:

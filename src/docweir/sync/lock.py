@@ -9,6 +9,8 @@ from pathlib import Path
 
 from docweir.core.errors import DocweirError, describe
 
+LOCK_FILE = "lock"
+
 
 @contextmanager
 def run_lock(state_folder: Path, run_id: str) -> Iterator[None]:
@@ -16,7 +18,7 @@ def run_lock(state_folder: Path, run_id: str) -> Iterator[None]:
     holder = state_folder / "lock.txt"
     try:
         state_folder.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(state_folder / "lock", timeout=0, isolation_level=None)
+        connection = sqlite3.connect(state_folder / LOCK_FILE, timeout=0, isolation_level=None)
     except (OSError, sqlite3.Error) as error:
         raise _unusable(state_folder, error) from error
     with closing(connection):

@@ -183,20 +183,24 @@ class SourceRun:
 
     def _check_index(self) -> None:
         work = self._work
-        found = self._shared.sender.count(work.label)
+        found = work.found_in_index = self._shared.sender.count(work.label)
         if found is None:
             return
         sure, possible = self._ledger.claims.count(work.key)
         if found < sure:
             self._ledger.distrust(work.key)
             work.summary.warnings.append(
-                f"The index held {found:,} of the {sure:,} documents of the source '{work.name}', "
-                "so they are all written again."
+                f"The index was short of documents of the source '{work.name}' ({found:,} of "
+                f"{sure:,}), so they are all written again."
             )
-        elif found > possible and not self._ledger.claims.any_unsettled():
+        elif (
+            found > possible
+            and not self._shared.request.repairing
+            and not self._ledger.claims.any_unsettled()
+        ):
             work.summary.warnings.append(
-                f"The index holds {found - possible:,} documents of the source '{work.name}' that "
-                "the ledger did not know. `docweir audit --repair` removes any left over."
+                f"The index had more documents of the source '{work.name}' than the ledger knew "
+                f"({found:,} against {possible:,}). `docweir audit --repair` removes any left over."
             )
 
     def _newly_owed(self) -> dict[int, int]:

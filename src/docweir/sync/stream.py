@@ -23,6 +23,11 @@ _MOST_BYTES = 32 << 20
 _LONGEST_WAIT = 0.2
 
 
+def history_lost(source_name: str) -> str:
+    """The name of a fact in the ledger: the index may hold records that it never saw passing."""
+    return f"history lost: {source_name}"
+
+
 class StreamReading:
     """With `only_owed`, the stream itself is not read."""
 
@@ -57,6 +62,9 @@ class StreamReading:
         ledger.records.make_due(owed)
 
         self._position = ledger.changes.position(work.key) if stored else None
+        self._replaying = stored is None and bool(work.found_in_index)
+        if stored is None and work.found_in_index != 0:
+            ledger.swap(history_lost(work.name), True)
         self._incoming = iter(()) if only_owed else self._read(self._position)
         self._read_to_end = only_owed
         self._gathered: list[tuple[str, str, bytes | None] | DocumentError] = []
@@ -105,8 +113,16 @@ class StreamReading:
 
     def due(self) -> list[ItemWork]:
         changes, work = self._ledger.changes, self._work
+        if self._stream._rereading and not (self._replaying or self._only_owed):
+            self._replaying = True
+            self._ledger.remarks.forget_failed_changes(work.key)
         self._take_in()
+        # History must not reach the index again, or deleted records and old rights would be back.
+        if self._replaying and not self._read_to_end:
+            return []
         if self._read_to_end and not self._queued_due:
+            if self._replaying:
+                changes.fold(self._item, _updated)
             changes.append_due(self._item, work.run, self._owed)
             self._queued_due = self._more_in_ledger = True
         if self._more_in_ledger and len(self._order) < _MOST_IN_ORDER:
@@ -221,8 +237,12 @@ def _merged(change: Change, before: bytes | None) -> bytes | None:
         return change.input
     if change.action != "update" or before is None or change.input is None:
         return before
+    return _updated(before, change.input)
+
+
+def _updated(before: bytes, update: bytes) -> bytes:
     fields = unpack(before)
-    for name, value in unpack(change.input).items():
+    for name, value in unpack(update).items():
         if value is None:
             fields.pop(name, None)
         else:

@@ -26,6 +26,7 @@ class SourceWork:
     process_all: bool = False
     write_all: bool = False
     deletes: bool = True
+    found_in_index: int | None = None
     record_prefix: str = ""
     attempts: Attempts = field(default_factory=dict)
     refused_deletes: set[int] = field(default_factory=set)

@@ -51,13 +51,17 @@ class Auditing(Table):
             (prefix, source),
         )
 
-    def adopt_last_good(self) -> None:
-        """A failing record's documents are its last good ones. As claims, they go in good time."""
+    def adopt_last_good(self) -> list[int]:
+        """A failing record's documents are its last good ones. As claims, they go in good time.
+
+        Returns those records.
+        """
         self._db.execute(
             "INSERT INTO claims (record, id, place, state)"
             f" SELECT record, id, place, {DOUBT} FROM surplus WHERE failed"
         )
-        self._db.execute("DELETE FROM surplus WHERE failed")
+        adopted = self._db.execute("DELETE FROM surplus WHERE failed RETURNING record")
+        return list({record for (record,) in adopted})
 
     def unread(self, source: str) -> list[str]:
         """The items and folders of the source that the last run could not read whole."""

@@ -1,6 +1,6 @@
 """The ledger's part for streams: the changes that wait, and the records that they go into."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from docweir.core.values import pack, unpack
@@ -43,6 +43,28 @@ class Changes(Table):
             ((item, *change) for change in changes),
         )
         self._db.execute("UPDATE sources SET position = ? WHERE key = ?", (pack(position), source))
+
+    def fold(self, item: int, merge: Callable[[bytes, bytes], bytes]) -> None:
+        """Leave of each record's waiting changes only what they come to."""
+        self._db.execute(
+            "DELETE FROM changes WHERE sequence IN (SELECT sequence FROM (SELECT sequence,"
+            " max(iif(action IN ('add', 'delete'), sequence, 0)) OVER (PARTITION BY id) AS last"
+            " FROM changes WHERE item = ?) WHERE sequence < last)",
+            (item,),
+        )
+        self._db.execute(
+            "CREATE TEMP TABLE folding AS SELECT first, sequence FROM (SELECT sequence, action,"
+            " first_value(iif(action = 'add', sequence, NULL)) OVER"
+            " (PARTITION BY id ORDER BY sequence) AS first FROM changes WHERE item = ?)"
+            " WHERE action = 'update' AND first NOTNULL",
+            (item,),
+        )
+        stored = "SELECT input FROM changes WHERE sequence = ?"
+        for first, update in self._db.execute("SELECT * FROM folding ORDER BY sequence"):
+            merged = merge(self._one(stored, first), self._one(stored, update))
+            self._db.execute("UPDATE changes SET input = ? WHERE sequence = ?", (merged, first))
+        self._db.execute("DELETE FROM changes WHERE sequence IN (SELECT sequence FROM folding)")
+        self._db.execute("DROP TABLE folding")
 
     def make_all_due(self, item: int) -> None:
         self._db.execute("UPDATE records SET hash = NULL WHERE item = ?", (item,))

@@ -81,9 +81,12 @@ class Ledger(Table):
         self._db.rollback()
         self._db.execute("BEGIN IMMEDIATE")
 
+    def fact(self, name: str) -> Any:
+        return self._one("SELECT value FROM meta WHERE name = ?", name)
+
     def swap(self, name: str, value: Any) -> Any:
         """Store a fact about the whole ledger, and return what it was before."""
-        before = self._one("SELECT value FROM meta WHERE name = ?", name)
+        before = self.fact(name)
         self._db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
         return before
 
