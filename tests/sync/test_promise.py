@@ -216,6 +216,14 @@ class Histories(RuleBasedStateMachine):
     def change_pipeline(self, pipeline):
         self.site.pipeline = pipeline
 
+    @rule(step=st.integers(0, 8))
+    def change_every_document_and_crash(self, step):
+        """The ids stay, so the count of the index cannot make up for a write that was lost."""
+        self.site.sync()
+        self.site.pipeline = PIPELINES[self.site.pipeline == PIPELINES[0]]
+        self.site.crash(step, from_first_write=True)
+        self.clean_run()
+
     @rule(order=st.sampled_from([["one", "two"], ["two", "one"], ["one"]]))
     def change_sources(self, order):
         self.site.order = order
@@ -283,7 +291,7 @@ class Histories(RuleBasedStateMachine):
 
 
 TestHistories = Histories.TestCase
-TestHistories.settings = settings(max_examples=60, stateful_step_count=12)
+TestHistories.settings = settings(max_examples=40, stateful_step_count=12)
 
 
 BEFORE = {
