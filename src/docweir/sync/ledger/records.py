@@ -3,16 +3,12 @@
 import itertools
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Final, Literal
+from typing import Final
 
 import msgspec
 
 from docweir.sync.ledger.schema import STALE
 from docweir.sync.ledger.table import KEYS, Table, key_list
-
-Removal = Literal["unlisted", "vanished", "empty", "deleted"]
-"""Its item was not listed; its item no longer has it; it no longer gives any document; a
-stream has deleted it."""
 
 STANDS: Final = "stands"
 """In place of a removal: the record has failed, so if it last gave nothing, that still holds."""
