@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from docweir.core.errors import ConfigError
+
 _HEAD_BYTES = 4096
 _BLOCK_BYTES = 1 << 18
 _SAMPLE_BYTES = 1 << 14
@@ -241,3 +243,12 @@ codecs.register_error("docweir-stray-byte", _stray_byte_as_cp1252)
 
 def _error_handler(codec: str) -> str:
     return "docweir-stray-byte" if codec.startswith("utf-8") else "replace"
+
+
+def check_encoding(name: str | None) -> None:
+    """For a component's option `encoding`."""
+    if name is not None and codec_named(name) is None:
+        raise ConfigError(
+            f"unknown encoding '{name}'. Use a name such as utf-8 or windows-1252.",
+            option="encoding",
+        )

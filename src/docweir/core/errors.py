@@ -28,6 +28,10 @@ class TransientError(DocweirError):
     """A service is down. The whole record is held back, and the next run tries it again."""
 
 
+OUTAGES = (TransientError, ConnectionError, TimeoutError)
+"""What a source or a sink raises when its service is down."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """One fault in a config. `path` leads to the key; the file and line are added from it."""

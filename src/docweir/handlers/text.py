@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import BinaryIO
 
-from docweir.core.charset import codec_named, decode_stream, looks_like_text
-from docweir.core.errors import ConfigError, DocumentError
+from docweir.core.charset import check_encoding, codec_named, decode_stream, looks_like_text
+from docweir.core.errors import DocumentError
 from docweir.core.kinds import Handler
 from docweir.core.options import option
 
@@ -26,11 +26,7 @@ class TextHandler(Handler):
     )
 
     def check(self) -> None:
-        if self.encoding is not None and codec_named(self.encoding) is None:
-            raise ConfigError(
-                f"unknown encoding '{self.encoding}'. Use a name such as utf-8 or windows-1252.",
-                option="encoding",
-            )
+        check_encoding(self.encoding)
 
 
 def bad_row(line: int, cause: str) -> DocumentError:

@@ -15,6 +15,7 @@ from docweir.core.values import copy_value, to_json
 from docweir.pipeline.tree import StageTree
 from docweir.project.expectations import Outcome, differences
 from docweir.project.pipeline import Pipeline
+from docweir.project.trying import read_records
 from docweir.sources.files import Files
 from docweir.sources.walk import printable
 from docweir.sync.settings import SourceSettings
@@ -88,15 +89,9 @@ class _Bench:
 
     def _read(self, file: Path, reader: Files, outcome: Outcome) -> Iterator[Document]:
         file_id = reader.id_of(file) or self._as_named(file)
-        try:
-            for found in reader.records(file, file_id):
-                if isinstance(found, DocumentError):
-                    outcome.failed.append((file_id, describe(found)))
-                else:
-                    found.id = f"{reader.id_prefix}{found.id}"
-                    yield found
-        except Exception as error:
-            outcome.failed.append((file_id, describe(error)))
+        return read_records(
+            reader, file, file_id, lambda cause: outcome.failed.append((file_id, cause))
+        )
 
     def _as_named(self, file: Path) -> str:
         """The path as the config has it, so that an expected id holds wherever the folder lies."""

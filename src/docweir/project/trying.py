@@ -70,27 +70,31 @@ def _reader_for(
     return Files(paths=["."]), sources[0] if sources else None
 
 
+def read_records(
+    reader: Files, file: Path, file_id: str, on_fault: Callable[[str], None]
+) -> Iterator[Document]:
+    """The file's records as a run would have them. `on_fault` gets the cause of each bad one."""
+    try:
+        for found in reader.records(file, file_id):
+            if isinstance(found, DocumentError):
+                on_fault(describe(found))
+            else:
+                found.id = f"{reader.id_prefix}{found.id}"
+                yield found
+    except Exception as error:
+        on_fault(describe(error))
+
+
 def _try_file(
     file: Path, reader: Files, pipeline: Pipeline, trace: Trace | None
 ) -> Iterator[Document | Loss]:
     file_id = reader.id_of(file) or printable(file.as_posix())
-    unreadable: list[Loss] = []
-
-    def records() -> Iterator[Document]:
-        try:
-            for found in reader.records(file, file_id):
-                if isinstance(found, DocumentError):
-                    unreadable.append(Loss(file_id, "failed", "read", describe(found)))
-                else:
-                    found.id = f"{reader.id_prefix}{found.id}"
-                    yield found
-        except Exception as error:
-            unreadable.append(Loss(file_id, "failed", "read", describe(error)))
-
-    for family in pipeline._families(records(), trace):
+    faults: list[str] = []
+    records = read_records(reader, file, file_id, faults.append)
+    for family in pipeline._families(records, trace):
         for passage in family:
             if passage.fate in ("dropped", "failed"):
                 yield Loss(passage.doc.id, passage.fate, passage.stage, passage.doc.reason)
             elif passage.fate != "replaced":
                 yield passage.doc
-    yield from unreadable
+    yield from (Loss(file_id, "failed", "read", cause) for cause in faults)

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from docweir.core.charset import codec_named, looks_like_text
+from docweir.core.charset import check_encoding, codec_named, looks_like_text
 from docweir.core.component import Example
 from docweir.core.document import Document
-from docweir.core.errors import ConfigError, DocumentError, DocweirError, nearest
+from docweir.core.errors import DocumentError, DocweirError, nearest
 from docweir.core.json_values import DECODER, NUMBER_TOO_LONG, TOO_DEEP, is_too_deep
 from docweir.core.kinds import Stream
 from docweir.core.options import option
@@ -44,11 +44,7 @@ class Changes(Stream):
     _examples = (Example("changes: {path: feed.jsonl}"),)
 
     def check(self) -> None:
-        if self.encoding is not None and codec_named(self.encoding) is None:
-            raise ConfigError(
-                f"unknown encoding '{self.encoding}'. Use a name such as utf-8 or windows-1252.",
-                option="encoding",
-            )
+        check_encoding(self.encoding)
 
     def changes(self, position: Any) -> Iterator[tuple[Document | DocumentError, Any]]:
         self._rereading = False

@@ -5,14 +5,13 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from docweir.core.errors import DocumentError, DocweirError, TransientError, describe
+from docweir.core.errors import OUTAGES, DocumentError, DocweirError, describe
 from docweir.core.kinds import Entry, Refusals, Sink
 
 log = logging.getLogger("docweir")
 
 FIRST_WAIT = 0.5
 _LONGEST_WAIT = 30.0
-_FOR_NOW = (TransientError, ConnectionError, TimeoutError)
 
 _Call = Callable[[Sequence[Entry]], Refusals]
 
@@ -23,7 +22,7 @@ class InterruptedRunError(DocweirError):
 
 
 def is_transient(refusal: Exception) -> bool:
-    return isinstance(refusal, _FOR_NOW)
+    return isinstance(refusal, OUTAGES)
 
 
 class Sender:
@@ -60,7 +59,7 @@ class Sender:
         for attempt in range(self._sink.retries + 1):
             try:
                 return self._sink.count(label)
-            except _FOR_NOW as error:
+            except OUTAGES as error:
                 if attempt == self._sink.retries:
                     raise self.stays_down(error) from error
                 self._back_off(attempt, "the count", error)
@@ -88,7 +87,7 @@ class Sender:
         while due:
             try:
                 outcomes, down = self._outcomes(call, [entries[index] for index in due]), False
-            except _FOR_NOW as error:
+            except OUTAGES as error:
                 outcomes, down = [error] * len(due), True
             for index, outcome in zip(due, outcomes, strict=True):
                 if outcome is not None:
@@ -108,7 +107,7 @@ class Sender:
     def _outcomes(self, call: _Call, entries: list[Entry]) -> Sequence[Exception | None]:
         try:
             outcomes = call(entries)
-        except _FOR_NOW:
+        except OUTAGES:
             raise
         except DocumentError as error:
             if len(entries) == 1:

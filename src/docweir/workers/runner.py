@@ -9,7 +9,7 @@ from typing import cast
 from docweir.core import registry
 from docweir.core.component import Context, bind, start_on
 from docweir.core.document import Document, action_named
-from docweir.core.errors import DocumentError, TransientError, describe
+from docweir.core.errors import OUTAGES, DocumentError, describe
 from docweir.core.kinds import Sink, Source, Stream
 from docweir.core.memo import Memo
 from docweir.core.options import relative_to
@@ -116,7 +116,7 @@ class Runner:
                     self._approach(job, position, first)
                 whereabouts[FAMILY], whereabouts[STEP] = first + position, READING
         except (Exception, SystemExit) as error:
-            outage = isinstance(error, TransientError | ConnectionError | TimeoutError)
+            outage = isinstance(error, OUTAGES)
             end = ItemEnd(job.key, describe(error), outage or isinstance(error, OSError), outage)
         yield _notice(end, first), 0
 
