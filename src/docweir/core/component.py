@@ -61,6 +61,7 @@ class Context:
     _inherit: tuple[str, ...] = ()
     _generation: str | None = None
     """Small letters and digits that name the new index of a rebuild."""
+    _watching: bool = False
     _own_paths: tuple[Path, ...] = ()
     _activity: Activity = field(default_factory=Activity)
 

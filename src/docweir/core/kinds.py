@@ -1,9 +1,9 @@
 """The six kinds of component, and what passes between them and the engine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, Literal, TextIO
+from typing import Any, BinaryIO, ClassVar, Final, Literal, TextIO
 
 import msgspec
 
@@ -32,6 +32,10 @@ class Item(msgspec.Struct, array_like=True):
     """Values of `inherit` fields that all its records have, such as an access list. The old
     documents of those that cannot be read get them too. `read` may set this."""
 
+    def _size(self) -> int:
+        """The bytes that it holds, where that can be told at a glance."""
+        return len(self.data) if isinstance(self.data, bytes | str) else 0
+
 
 class Gap(msgspec.Struct):
     """A part of a source that could not be listed. Nothing under it is deleted."""
@@ -41,6 +45,10 @@ class Gap(msgspec.Struct):
     cause: str
     inherited: dict[str, Any] | None = None
     """Values of `inherit` fields for the documents under it, such as an empty access list."""
+
+
+LULL: Final[Any] = object()
+"""Yielded by `items` or `changes` that has waited some 50 ms, so that the run can go on or stop."""
 
 
 class Source(Component):
@@ -71,6 +79,13 @@ class Source(Component):
     """Its items are moved away once the sink has answered for them."""
     _drains = False
     """All of them are, so it is a stream of files, and nothing ever vanishes from it."""
+    _may_list_nothing = False
+    """An empty listing is nothing to warn of."""
+    _may_repeat_items = False
+    """An id that is listed twice is the same item, and no conflict."""
+    _lingers = False
+    """While `context._watching`, a pass waits for news by itself, and the next starts at once."""
+    _ask_ledger: Callable[[Mapping[str, str | None]], Collection[str]] | None = None
 
     def before_run(self, run_id: str) -> None:
         """Called once the stages have started, before the listing."""
@@ -91,6 +106,13 @@ class Source(Component):
 
     def close(self) -> None:
         """Called last, whatever happened."""
+
+    def _due(self, versions: Mapping[str, str | None]) -> Collection[str]:
+        """Those of these items that would be read if they were listed with these versions.
+
+        For `items`, which need not fetch the others' data. Any thread may ask.
+        """
+        return self._ask_ledger(versions) if self._ask_ledger else versions
 
     def _groups(self) -> list[str]:
         """The groups that its items can have, where their ids start with them. For an audit."""
@@ -130,6 +152,9 @@ class Stream(Source):
         Runs in the coordinator. A position is JSON values.
         """
         raise NotImplementedError(f"{type(self).__name__} has no `changes`")
+
+    def _release(self, position: Any) -> None:
+        """All changes up to this position are durable in the ledger. Must not block or raise."""
 
     def read(self, item: Item) -> Iterable[Document | DocumentError]:
         return [Document(item.id, unpack(item.data))]

@@ -50,7 +50,7 @@ def watch(
             if last is None or _is_news(summary, last, prompted=prompted):
                 yield summary
             last, request = summary, usual
-            prompted = pace.wait(hurry=_left_work_due(summary))
+            prompted = pace.wait(hurry=_left_work_due(summary), failed=bool(summary.error))
             if not stop.is_set():
                 live.reload()
 
@@ -104,22 +104,26 @@ class _Pace:
 
     def __init__(self, live: _LiveConfig, events: FileEvents, stop: threading.Event) -> None:
         self._live, self._events, self._stop = live, events, stop
-        self._polling = False
+        self._polling = self._lingering = False
         self._announced = ""
 
     def arm(self, only: tuple[str, ...]) -> None:
         settings = self._live.settings
         paths: list[Path] = []
-        why_poll = None
+        why_poll = lingering = None
         for source in settings.sources:
             if not only or source.name in only:
                 bind(source.source, settings.context())
                 paths += (own := source.source._watched_paths())
-                if not own:
+                if source.source._lingers:
+                    lingering = source.name
+                elif not own:
                     why_poll = f"the source '{source.name}' gives no file events"
         why_poll = self._events.arm(paths, settings.own_paths) or why_poll
-        self._polling = why_poll is not None
-        if why_poll:
+        self._polling, self._lingering = why_poll is not None, lingering is not None
+        if lingering:
+            manner = f"Following the source '{lingering}'."
+        elif why_poll:
             manner = f"Polling every {settings.poll_seconds:g} s, as {why_poll}."
         else:
             manner = f"Watching for changes, with a listing every {settings.rescan_seconds:g} s."
@@ -127,8 +131,10 @@ class _Pace:
             log.info("%s", manner)
         self._announced = manner
 
-    def wait(self, *, hurry: bool) -> bool:
+    def wait(self, *, hurry: bool, failed: bool) -> bool:
         """Return when a run is due or the watch is to stop, and say whether a change was seen."""
+        if self._lingering and not failed:
+            return self._changed()
         settings = self._live.settings
         seconds = settings.rescan_seconds
         if hurry or self._polling:

@@ -96,6 +96,7 @@ class Files(BucketOptions, Source):
         fingerprint=False,
     )
 
+    _may_repeat_items = True  # entries of `paths` may overlap
     _examples = (
         Example(
             "files:\n  paths: [docs]\n  exclude: ['**/drafts/**']\n"

@@ -80,6 +80,7 @@ class Delivery:
             self.then(item.on_done)
         else:
             self._items.append(item)
+            self._bytes += item.job.item._size()
 
     def delete_soon(self, source: SourceWork) -> None:
         """Send the source's due deletes with this batch."""

@@ -16,6 +16,9 @@ log = logging.getLogger("docweir")
 
 _TASK_SECONDS = 0.1
 _MOST_JOBS = 250
+_MOST_TASK_BYTES = 8 << 20
+_MOST_WAITING = 20_000
+_MOST_WAITING_BYTES = 32 << 20
 _MOST_UNEXPLAINED_LOSSES = 10
 
 
@@ -38,6 +41,7 @@ class Dispatcher:
         self._batch_size = batch_size
         self._stop_if_due = stop_if_due
         self._waiting: deque[ItemWork] = deque()
+        self._waiting_bytes = 0
         self._again: deque[Task] = deque()
         self._task_of: dict[int, Task] = {}
         self.running = 0
@@ -54,11 +58,16 @@ class Dispatcher:
         return len(self._waiting)
 
     @property
+    def has_room(self) -> bool:
+        return len(self._waiting) < _MOST_WAITING and self._waiting_bytes < _MOST_WAITING_BYTES
+
+    @property
     def items_done(self) -> int:
         return self._differences.items_done
 
     def add(self, items: list[ItemWork]) -> None:
         self._waiting += items
+        self._waiting_bytes += _size(items)
 
     def hand_out(self) -> None:
         while (self._again or self._waiting) and self._pool.has_room():
@@ -70,10 +79,15 @@ class Dispatcher:
     def _next_task(self) -> Task:
         fair_share = math.ceil(len(self._waiting) / self._workers)
         count = min(max(self._jobs_per_task, self._batch_size), fair_share)
-        items = [self._waiting.popleft() for _ in range(count)]
-        for item in items:
+        jobs: list[Job] = []
+        size = 0
+        while len(jobs) < count and size < _MOST_TASK_BYTES:
+            item = self._waiting.popleft()
             self._differences.begin(item)
-        return Task([item.job for item in items])
+            jobs.append(item.job)
+            size += item.job.item._size()
+        self._waiting_bytes -= size
+        return Task(jobs)
 
     def wanted(self, questions: list[Question]) -> list[bool]:
         with self._turn():
@@ -96,6 +110,7 @@ class Dispatcher:
             self._again.append(Task([item.job for item in items], singly=True))
         else:
             self._waiting.extendleft(reversed(items))
+            self._waiting_bytes += _size(items)
             self._jobs_per_task = 1
 
     def _end(self, task: Task) -> list[Job]:
@@ -141,3 +156,7 @@ class Dispatcher:
         else:
             log.warning("%s: %s: %s; trying once more", item.job.item.id, crash.stage, crash.cause)
             item.suspects += (tag,)
+
+
+def _size(items: list[ItemWork]) -> int:
+    return sum(item.job.item._size() for item in items)

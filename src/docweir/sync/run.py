@@ -145,7 +145,7 @@ class _Run:
     ) -> None:
         settings, read_only = self._settings, stand_in is not None
         context = settings.context(self._summary.run_id, read_only=read_only)
-        context = replace(context, _generation=request.generation)
+        context = replace(context, _generation=request.generation, _watching=request.watching)
         if settings.memo_size and not read_only:
             memo.prepare(settings.state_folder)
         with ExitStack() as stack:

@@ -26,7 +26,6 @@ from docweir.sync.work import ItemWork, SourceWork
 from docweir.workers.messages import Recipe
 from docweir.workers.pool import Pool, make_pool
 
-_MOST_BACKLOG = 20_000
 _PATIENCE = 0.05
 
 
@@ -65,6 +64,9 @@ class Reading(Protocol):
         """Get some more from the source. This may be slow, and does not touch the ledger."""
 
     def due(self) -> list[ItemWork]: ...
+
+    def wind_up(self) -> bool:
+        """End the pass with what has been gathered, if that makes it no less complete."""
 
     def conclude(self) -> list[int]:
         """After a complete pass: the keys of the items that are gone."""
@@ -263,19 +265,19 @@ class SourceRun:
         delivery, progress = self._delivery, self._shared.progress
         due_so_far = 0
         while not (reading.ended and dispatcher.idle):
-            stopping = self._shared.stop.is_set()
-            busy = not stopping and reading.has_more_now and dispatcher.backlog < _MOST_BACKLOG
+            stopping = self._shared.stop.is_set() and not reading.wind_up()
+            busy = not stopping and reading.has_more_now and dispatcher.has_room
             if busy:
                 reading.gather()
             with delivery.turn():
-                self._stop_if_due(drained=not dispatcher.running)
+                self._stop_if_due(drained=stopping and not dispatcher.running)
                 if busy:
                     dispatcher.add(due := reading.due())
                     due_so_far += len(due)
                 if not stopping:
                     dispatcher.hand_out()
                 delivery.flush_if_old(awaited=reading.awaits_sink and not dispatcher.backlog)
-                busy = not stopping and reading.has_more_now and dispatcher.backlog < _MOST_BACKLOG
+                busy = not stopping and reading.has_more_now and dispatcher.has_room
             progress.source, progress.counts = self._work.name, self._work.counts
             progress.items_due, progress.items_done = due_so_far, dispatcher.items_done
             progress.listing = reading.has_more_now

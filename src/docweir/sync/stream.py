@@ -7,7 +7,7 @@ from typing import Any
 
 from docweir.core.document import Document, action_named
 from docweir.core.errors import DocumentError, describe
-from docweir.core.kinds import Entry, Item, Stream
+from docweir.core.kinds import LULL, Entry, Item, Stream
 from docweir.core.values import as_json_values, pack, unpack
 from docweir.sync.delivery import Delivery
 from docweir.sync.ledger.changes import AGAIN, Change, StreamRecord
@@ -94,7 +94,10 @@ class StreamReading:
 
     def gather(self) -> None:
         deadline, size = time.monotonic() + _LONGEST_WAIT, 0
-        for change, self._position in self._incoming:  # noqa: B020
+        for found in self._incoming:
+            if found is LULL:
+                break
+            change, self._position = found
             try:
                 if isinstance(change, DocumentError):
                     raise change
@@ -110,6 +113,13 @@ class StreamReading:
                 or time.monotonic() > deadline
             ):
                 break
+
+    def wind_up(self) -> bool:
+        stream = self._stream
+        if not (stream._lingers and stream.context._watching) or self._replaying:
+            return False
+        self._incoming, self._read_to_end = iter(()), True
+        return True
 
     def due(self) -> list[ItemWork]:
         changes, work = self._ledger.changes, self._work
@@ -141,6 +151,10 @@ class StreamReading:
             good = (change for change in gathered if not isinstance(change, DocumentError))
             self._ledger.changes.append(self._work.key, self._item, good, self._position)
             self._more_in_ledger = True
+            # The ledger of a plan or of a rebuild may yet be thrown away.
+            context = self._stream.context
+            if not (context.read_only or context._generation):
+                self._delivery.then(partial(self._stream._release, self._position))
 
     def _fail(self, document: str, stage: str, cause: str) -> None:
         self._work.remark(Remark("failed", document, stage, cause), self._item, self._work.name)

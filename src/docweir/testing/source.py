@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from docweir.core.kinds import Gap, Item, Source, Stream
+from docweir.core.kinds import LULL, Gap, Item, Source, Stream
 from docweir.core.options import relative_to
 from docweir.testing.harness import WORDS, as_stored, missing_hook, started, words_in
 from docweir.testing.trial import sync
@@ -107,7 +107,7 @@ class SourceContract:
             with self._coordinating(tmp_path) as source:
                 if isinstance(source, Stream):
                     lost = [
-                        c for c, _ in source.changes(None) if getattr(c, "action", "") == "delete"
+                        c for c, _ in _given(source, None) if getattr(c, "action", "") == "delete"
                     ]
                 else:
                     lost = _unaccounted(list(before), list(source.items()))
@@ -166,7 +166,7 @@ class SourceContract:
     ) -> list[tuple[_Record, Any]]:
         with self._coordinating(folder, id_prefix) as source:
             assert isinstance(source, Stream)
-            return [(as_stored(c), _as_kept(after)) for c, after in source.changes(position)]
+            return [(as_stored(c), _as_kept(after)) for c, after in _given(source, position)]
 
     def _records(self, folder: Path, id_prefix: str = "") -> list[_Record]:
         if self._is_stream(folder):
@@ -179,6 +179,8 @@ def _listed(source: Source) -> list[Item]:
     """The items as they reach a worker."""
     items = []
     for item in source.items():
+        if item is LULL:
+            continue
         assert isinstance(item, Item), f"expected an Item, and got {item!r}"
         try:
             items.append(msgspec.msgpack.decode(msgspec.msgpack.encode(item), type=Item))
@@ -186,6 +188,10 @@ def _listed(source: Source) -> list[Item]:
             raise AssertionError(f"{item!r} cannot be sent to a worker: {error}") from error
     assert len({item.id for item in items}) == len(items), "an item was listed twice"
     return items
+
+
+def _given(stream: Stream, position: Any) -> list[tuple[Any, Any]]:
+    return [found for found in stream.changes(position) if found is not LULL]
 
 
 def _as_kept(position: Any) -> Any:

@@ -53,7 +53,8 @@ class History(Table):
         """What each source's last listing could not see, and what it could not move."""
         rows = self._db.execute(
             "SELECT s.name, iif(m.document = '.', '', m.document), m.cause, m.attempts, m.run,"
-            " m.stage FROM remarks m CROSS JOIN sources s ON s.key = m.source WHERE m.item IS NULL"
+            " m.stage FROM remarks m CROSS JOIN sources s ON s.key = m.source"
+            " WHERE m.item IS NULL AND m.kind = 'failed'"
         )
         return [StandingGap(*row) for row in rows]
 

@@ -19,9 +19,9 @@ class Remarks(Table):
         return self._clear("item = ? AND record IS ?", item, record)
 
     def clear_for_new_run(self, source: int) -> Attempts:
-        """Every run lists the gaps again, and sends the refused deletes again."""
+        """Every run lists gaps and repeated items again, and sends refused deletes again."""
         return self._clear(
-            f"{_FAILED} AND source = ? AND (item IS NULL OR stage = 'delete')", source
+            f"{_REPORTED} AND source = ? AND (item IS NULL OR stage = 'delete')", source
         )
 
     def _clear(self, which: str, *values: int | None) -> Attempts:

@@ -105,7 +105,7 @@ CREATE TABLE departures (
 -- Failures, drops, notes and repeated record ids, until their record or item is done again.
 CREATE TABLE remarks (
     source INTEGER NOT NULL,
-    item INTEGER,                -- NULL for a gap in the listing
+    item INTEGER,                -- NULL for a gap in the listing, or an id repeated in it
     record INTEGER,              -- NULL for a bad row, or an item that could not be read
     kind TEXT NOT NULL,
     document TEXT NOT NULL,
