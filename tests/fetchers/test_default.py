@@ -11,10 +11,10 @@ import httpx
 import pytest
 
 from docweir import Document, DocumentError, TransientError
+from docweir.clients.hosts import Host
 from docweir.core import registry
 from docweir.core.errors import ConfigError
 from docweir.fetchers import local
-from docweir.fetchers.web import Host
 from docweir.testing.harness import started
 from servers import Reply, Site, no_waits, site, store  # noqa: F401
 

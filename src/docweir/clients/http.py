@@ -1,7 +1,9 @@
 """HTTP with retries, whose faults come out as the exceptions that the engine knows."""
 
+import math
 import re
 import ssl
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
@@ -67,9 +69,12 @@ def shown(url: object) -> str:
     return masked(re.split("[?#]", _CREDENTIALS_IN_URL.sub("", str(url)), maxsplit=1)[0])
 
 
+def is_busy(status: int) -> bool:
+    return status in (408, 425, 429) or (status >= 500 and status not in (501, 505))
+
+
 def check_status(reply: "httpx.Response") -> None:
-    status = reply.status_code
-    if status in (408, 425, 429) or (status >= 500 and status not in (501, 505)):
+    if is_busy(reply.status_code):
         raise BusyError(reply)
     if not reply.is_success:
         raise StatusError(reply)
@@ -89,11 +94,13 @@ class HttpClient:
         *,
         headers: Mapping[str, str] | None = None,
         body: Callable[[], AbstractContextManager[BinaryIO]] | None = None,
+        until: float = math.inf,
     ) -> _Result:
         """What `read` makes of the reply, whose body is still to be read.
 
         `read` calls `check_status` for the statuses that it has no use for. The whole exchange is
         done again after a BusyError or a broken connection, so `body` opens a seekable stream.
+        It is not done again after `until`, a time of the monotonic clock.
         """
         import httpx
 
@@ -115,7 +122,11 @@ class HttpClient:
             attempt = next(attempts)
             if attempt >= self._options.retries or wait > _LONGEST_RETRY_AFTER:
                 raise outage
+            if time.monotonic() + max(wait, 0) >= until:
+                raise outage
             backoff.pause(attempt, wait)
+            if time.monotonic() >= until:
+                raise outage
 
     def close(self) -> None:
         if client := vars(self).pop("_client", None):

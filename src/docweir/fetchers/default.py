@@ -5,7 +5,7 @@ import os
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from docweir.clients.buckets import (
     SCHEMES,
@@ -14,22 +14,21 @@ from docweir.clients.buckets import (
     Location,
     locate,
 )
-from docweir.clients.http import HttpClient, HttpOptions
+from docweir.clients.download import Downloader, ForeignHostError
+from docweir.clients.hosts import Host, check_headers, check_hosts, host_named
+from docweir.clients.http import HttpOptions
 from docweir.core.component import Example
 from docweir.core.document import Document
 from docweir.core.errors import ConfigError, DocumentError, Problems
 from docweir.core.kinds import Fetcher
 from docweir.core.options import Size, TextList, option
+from docweir.core.spool import TooLargeError
 from docweir.fetchers import local
 from docweir.fetchers.opened import OpenedFile, too_large
-
-if TYPE_CHECKING:
-    from docweir.fetchers.web import Host, Web
 
 _SCHEME = re.compile(r"(file):/|([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 _RESOURCE = re.compile(r"package://(\w+(?:\.\w+)*)(?:/|$)(.*)", re.IGNORECASE | re.DOTALL)
 _LEAVES_A_PACKAGE = re.compile(r"^/|[\\:\0]|(^|/)\.\.(/|$)")
-_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:([!-~]([ -~]*[!-~])?)?", re.ASCII)
 
 Place = Path | Location
 """A local file, or a key in a bucket or in a package."""
@@ -69,29 +68,25 @@ class DefaultFetcher(BucketOptions, HttpOptions, Fetcher):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._buckets = Buckets(self.s3, self.gcs, self.azure)
-        self._http = HttpClient(self)
 
     def check(self) -> None:
         problems = Problems()
         for number, root in enumerate(self.roots):
             with problems.under("roots", number):
                 _check_root(root)
-        for number, host in enumerate(self.hosts):
-            with problems.under("hosts", number):
-                _host(host)
-        for site, headers in self.headers.items():
-            with problems.under("headers", site):
-                _check_headers(site, headers)
+        check_hosts(problems, self.hosts)
+        check_headers(problems, self.headers)
         problems.raise_any()
 
     def stop(self) -> None:
-        self._http.close()
+        if downloader := vars(self).pop("_downloader", None):
+            downloader.close()
         self._buckets.close()
 
     def open(self, path: str, doc: Document | None = None) -> BinaryIO:
         confined = doc is not None
         if _scheme(path) in ("http", "https"):
-            return self._web.open(path, confined=confined)
+            return self._open_url(path, self._hosts if confined else None)
         place = _place(path, self.context.folder, trusted=not confined)
         if isinstance(place, Path):
             return self._open_file(place, path, self._local_roots if confined else None)
@@ -99,6 +94,17 @@ class DefaultFetcher(BucketOptions, HttpOptions, Fetcher):
         if _scheme(path) == "package":
             return self._open_resource(place, path, root)
         return self._open_object(place)
+
+    def _open_url(self, url: str, hosts: list[Host] | None) -> BinaryIO:
+        """Downloads all of it first, so that the stream can seek and cannot break off."""
+        try:
+            reply, body = self._downloader.get(url, hosts=hosts)
+        except ForeignHostError as error:
+            raise DocumentError(f"{error} of the fetcher.") from None
+        except TooLargeError:
+            raise too_large(self.max_size) from None
+        content_type = reply.headers.get("Content-Type")
+        return OpenedFile(body.open(), body.name or "", self.max_size, content_type)
 
     def _open_file(self, file: Path, path: str, roots: list[Path] | None) -> BinaryIO:
         if roots is None:
@@ -144,11 +150,12 @@ class DefaultFetcher(BucketOptions, HttpOptions, Fetcher):
         return [root for root in self._roots if isinstance(root, Path)]
 
     @cached_property
-    def _web(self) -> "Web":
-        from docweir.fetchers.web import Web
+    def _hosts(self) -> list[Host]:
+        return [host_named(host) for host in self.hosts]
 
-        headers = {_host(site): own for site, own in self.headers.items()}
-        return Web(self._http, [_host(host) for host in self.hosts], headers, self.max_size)
+    @cached_property
+    def _downloader(self) -> Downloader:
+        return Downloader(self, self.headers, self.max_size)
 
 
 def _scheme(path: str) -> str:
@@ -197,26 +204,3 @@ def _check_root(root: str) -> None:
         _place(root, Path(), trusted=True)
     except DocumentError as error:
         raise ConfigError(str(error)) from None
-
-
-def _host(text: str) -> "Host":
-    from docweir.fetchers.web import Host
-
-    if host := Host.of(text):
-        return host
-    raise ConfigError(
-        "expected a host with no path, such as example.com, *.example.com or "
-        "https://example.com:8443."
-    )
-
-
-def _check_headers(site: str, headers: dict[str, str]) -> None:
-    # Or else a document could have a secret sent in the clear, by naming the host with http://.
-    if _host(site).scheme is None:
-        raise ConfigError(f"write the site with its scheme: https://{site}.")
-    for name, value in headers.items():
-        if not _HEADER.fullmatch(f"{name}:{value}"):
-            raise ConfigError(
-                f"the header '{name}' should be plain ASCII on one line, with no space around it.",
-                option=name,
-            )
