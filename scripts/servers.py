@@ -101,6 +101,8 @@ _KAFKA_SETTINGS = (
     " controller.listener.names=CONTROLLER log.dirs={data}/log"
     " offsets.topic.replication.factor=1 offsets.topic.num.partitions=1"
     " group.initial.rebalance.delay.ms=0 log.cleaner.dedupe.buffer.size=8388608"
+    " transaction.state.log.replication.factor=1 transaction.state.log.min.isr=1"
+    " transaction.state.log.num.partitions=1"
 )
 
 SERVERS = {

@@ -149,7 +149,7 @@ class Stream(Source):
     def changes(self, position: Any) -> Iterable[tuple[Document | DocumentError, Any]]:
         """Each change after `position` (None at first), with the position that follows it.
 
-        Runs in the coordinator. A position is JSON values.
+        Runs in the coordinator. A position is JSON values. With LULL for a change, it only moves.
         """
         raise NotImplementedError(f"{type(self).__name__} has no `changes`")
 

@@ -66,7 +66,7 @@ class StreamReading:
         if stored is None and work.found_in_index != 0:
             ledger.swap(history_lost(work.name), True)
         self._incoming = iter(()) if only_owed else self._read(self._position)
-        self._read_to_end = only_owed
+        self._read_to_end, self._has_moved = only_owed, False
         self._gathered: list[tuple[str, str, bytes | None] | DocumentError] = []
 
     @property
@@ -98,6 +98,9 @@ class StreamReading:
             if found is LULL:
                 break
             change, self._position = found
+            self._has_moved = True
+            if change is LULL:
+                break
             try:
                 if isinstance(change, DocumentError):
                     raise change
@@ -147,7 +150,8 @@ class StreamReading:
         for error in gathered:
             if isinstance(error, DocumentError):
                 self._fail(self._work.name, "read", describe(error))
-        if gathered:
+        if self._has_moved:
+            self._has_moved = False
             good = (change for change in gathered if not isinstance(change, DocumentError))
             self._ledger.changes.append(self._work.key, self._item, good, self._position)
             self._more_in_ledger = True

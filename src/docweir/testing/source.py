@@ -191,7 +191,7 @@ def _listed(source: Source) -> list[Item]:
 
 
 def _given(stream: Stream, position: Any) -> list[tuple[Any, Any]]:
-    return [found for found in stream.changes(position) if found is not LULL]
+    return [one for one in stream.changes(position) if one is not LULL and one[0] is not LULL]
 
 
 def _as_kept(position: Any) -> Any:
