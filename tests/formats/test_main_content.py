@@ -60,3 +60,10 @@ def test_a_title_and_meta_tags_that_slipped_into_the_body_stay():
 )
 def test_a_page_with_no_clear_content_loses_nothing(html):
     assert html_text(cut(html)) == html_text(html)
+
+
+def test_an_index_keeps_its_links():
+    links = "".join(f'<p><a href="/{n}">The lamp of the model number {n}</a></p>' for n in range(4))
+    intro = "<h1>All the lamps that we have ever made</h1>"
+    html = f"{intro}<dl>{'<dt>Desk</dt><dd><a href=/a>A lamp for a small desk</a></dd>' * 40}</dl>"
+    assert "A lamp for a small desk" in html_text(cut(html + links))

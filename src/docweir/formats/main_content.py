@@ -80,6 +80,14 @@ def _trim(page: "LexborHTMLParser", url: str) -> None:
     if first is None or last is None:
         return
     edges = [*_beside(_whole(first), "prev"), *_beside(_whole(last), "next")]
+    furniture = list(_furniture_in(edges))
+    left = len(_letters(page.body.text())) - sum(len(_letters(one.text())) for one in furniture)
+    # On a page that is all links, such as an index, the links are the content.
+    if left * 2 >= len(content):
+        _remove(furniture)
+
+
+def _furniture_in(edges: list["LexborNode"]) -> Iterator["LexborNode"]:
     while edges:
         node = edges.pop()
         if not node.is_element_node or node.tag in (*_HEADINGS, "pre"):
@@ -87,7 +95,7 @@ def _trim(page: "LexborHTMLParser", url: str) -> None:
         if _has(node, "h1, pre"):
             edges += node.iter()
         elif _is_furniture(node):
-            _remove([node])
+            yield node
         elif node.tag in _WRAPPERS and not _has(node, ", ".join(_HEADINGS)):
             edges += node.iter()
 
