@@ -260,7 +260,8 @@ def test_credentials_stay_with_their_host_and_are_kept_nowhere(project, site):
         assert file == project.config or file.is_dir() or b"hush" not in file.read_bytes(), file
 
 
-def test_a_kill_loses_no_item_though_the_feed_has_not_changed(project, site):
+@pytest.mark.parametrize("moves_on", [False, True])
+def test_a_kill_loses_no_item(project, site, moves_on):
     whole = Reply(rss(*map(item, range(1, 31))).encode(), headers={"ETag": '"1"'})
     site.pages["/feed"] = lambda one: Reply(status=304) if one.headers["If-None-Match"] else whole
     project.code("""
@@ -272,6 +273,8 @@ def test_a_kill_loses_no_item_though_the_feed_has_not_changed(project, site):
     """)
     configure(project, site, pipeline=["mine.py:Die"])
     assert project.cli("run", "--workers", "0").returncode == 9
+    if moves_on:
+        site.pages["/feed"] = Reply(rss(item(30)).encode())
     assert project.cli("run", "--workers", "1").returncode == 0
     assert sorted(map(int, titles(project))) == list(range(1, 31))
 

@@ -143,6 +143,8 @@ class Stream(Source):
         fingerprint=False,
     )
 
+    _is_fleeting = False
+    """What it gives may be gone the next time, so that is made durable before any work on it."""
     _rereading = False
     """`changes` sets this when it has to go over what it has given before."""
 

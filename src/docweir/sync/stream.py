@@ -159,6 +159,8 @@ class StreamReading:
             context = self._stream.context
             if not (context.read_only or context._generation):
                 self._delivery.then(partial(self._stream._release, self._position))
+            if self._stream._is_fleeting:
+                self._delivery.flush()
 
     def _fail(self, document: str, stage: str, cause: str) -> None:
         self._work.remark(Remark("failed", document, stage, cause), self._item, self._work.name)
