@@ -6,9 +6,10 @@ import ssl
 from collections.abc import Callable, Mapping
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import unquote, urlsplit, urlunsplit
 
+from docweir.clients import backoff
 from docweir.clients.http import shown
 from docweir.core.errors import ConfigError, DocweirError, TransientError
 from docweir.core.options import Duration, option
@@ -17,13 +18,15 @@ from docweir.core.secrets import masked, remember
 if TYPE_CHECKING:
     import httpx
 
+_Result = TypeVar("_Result")
+
 _HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _HEADER_VALUE = re.compile(r"([!-~]([ -~]*[!-~])?)?")
 _LONGEST_REASON = 300
 
 
 class ServerOptions:
-    """Gives a sink the options for `Server`. Its `check` calls `check_server`."""
+    """Gives a component the options for `Server`. Its `check` calls `check_server`."""
 
     username: str | None = option(None, "The user for basic authentication.", fingerprint=False)
     password: str | None = option(None, "That user's password.", secret=True)
@@ -39,6 +42,26 @@ class ServerOptions:
     client_key: Path | None = option(
         None, "A PEM file of its key, unless `client_cert` holds that too.", fingerprint=False
     )
+
+
+class ReaderOptions(ServerOptions):
+    """For a source or a stage, whose requests the engine does not try again."""
+
+    retries: int = option(
+        3,
+        "How often to ask again after an outage. The waits double from half a second.",
+        ge=0,
+        fingerprint=False,
+    )
+
+
+def patiently(step: Callable[[], _Result], retries: int) -> _Result:
+    for attempt in range(retries):
+        try:
+            return step()
+        except TransientError:
+            backoff.pause(attempt)
+    return step()
 
 
 def check_server(url: str, options: ServerOptions) -> None:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from docweir.clients.point_in_time import OF_ELASTICSEARCH
 from docweir.core.component import Example
-from docweir.sinks.bulk.reading import PointInTime
 from docweir.sinks.bulk.sink import BulkSink
 
 
@@ -12,7 +12,7 @@ class Elasticsearch(BulkSink):
 
     _examples = (Example(config="elasticsearch: {url: 'http://localhost:9200', index: docs}"),)
 
-    _point_in_time = PointInTime("_pit", "id", {})
+    _point_in_time = OF_ELASTICSEARCH
 
     def _vector_mapping(self, size: int) -> dict[str, Any]:
         return {"type": "dense_vector", "dims": size, "index": True, "similarity": "cosine"}

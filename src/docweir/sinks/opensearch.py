@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from docweir.clients.opensearch_api import check_access
+from docweir.clients.point_in_time import OF_OPENSEARCH
 from docweir.clients.sigv4 import AwsSigning, Signer
 from docweir.core.component import Example
-from docweir.core.errors import ConfigError
 from docweir.core.options import option
-from docweir.sinks.bulk.reading import PointInTime
 from docweir.sinks.bulk.sink import BulkSink
 
 
@@ -21,15 +21,12 @@ class OpenSearch(BulkSink):
 
     _examples = (Example(config="opensearch: {url: 'http://localhost:9200', index: docs}"),)
 
-    _point_in_time = PointInTime(
-        "_search/point_in_time", "pit_id", {"allow_partial_pit_creation": "false"}
-    )
+    _point_in_time = OF_OPENSEARCH
     _vector_settings = {"index.knn": "true"}
 
     def check(self) -> None:
         super().check()
-        if self.sigv4 and (self.username or self.api_key):
-            raise ConfigError("give only one of `sigv4`, `api_key` and `username`.", option="sigv4")
+        check_access(self.url, self, self.api_key, self.sigv4)
 
     def _vector_mapping(self, size: int) -> dict[str, Any]:
         # Of the engines, Lucene has had cosine similarity with filters for longest.

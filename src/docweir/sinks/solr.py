@@ -8,18 +8,18 @@ from typing import Any
 
 import msgspec
 
-from docweir.clients.search_server import Server, ServerOptions, check_server
+from docweir.clients import own_index
+from docweir.clients.search_server import ServerOptions
+from docweir.clients.solr_api import FAMILY, ORIGINALS, RefusedError, check_core, connect
 from docweir.core.component import Example
 from docweir.core.document import Document
-from docweir.core.errors import ConfigError, DocumentError, DocweirError, TransientError
+from docweir.core.errors import DocumentError, DocweirError, TransientError
 from docweir.core.kinds import Entry
 from docweir.core.options import Duration, option
 from docweir.core.values import as_list, to_json
 from docweir.sinks.remote import Outcomes, RemoteSink
-from docweir.sinks.solr_api import Api, RefusedError
 from docweir.sinks.solr_cloud import Alias
 from docweir.sinks.solr_documents import (
-    ORIGINALS,
     children_of,
     for_schema,
     solr_fields,
@@ -30,7 +30,6 @@ from docweir.sinks.solr_patches import atomic_update, current_documents
 from docweir.sinks.solr_schema import CATCH_ALL, Schema
 from docweir.sinks.solr_updates import Updates
 
-_URL = re.compile(r"(https?://[^/]+(?:/.*)?)/(?!solr/*$)([\w.-]+)/*", re.ASCII | re.IGNORECASE)
 _MOST_OWN_RETRIES = 3
 _KEYED, _SPREAD = "keyed", "spread"
 # JSON of a text that is blank or may pass for a number, a day or a truth value, but is no time.
@@ -72,13 +71,7 @@ class Solr(ServerOptions, RemoteSink):
 
     def check(self) -> None:
         super().check()
-        check_server(self.url, self)
-        if not _URL.fullmatch(self.url):
-            raise ConfigError(
-                "'url' should end in the name of a core or a collection, as in "
-                "http://localhost:8983/solr/docs.",
-                option="url",
-            )
+        check_core(self.url, self)
 
     def encode(self, doc: Document) -> bytes:
         return to_json(self._shaped(doc))
@@ -98,9 +91,7 @@ class Solr(ServerOptions, RemoteSink):
         return shaped
 
     def start(self) -> None:
-        root, _, name = self.url.rstrip("/").rpartition("/")
-        self._server = Server(root, self)
-        self._api = Api(self._server, name, min(self.retries, _MOST_OWN_RETRIES))
+        self._api = named = connect(self.url, self, min(self.retries, _MOST_OWN_RETRIES))
         self._alias = Alias(self._api)
         if generation := self.context._generation:
             self._api = self._api.of(self._alias.collection_of(generation))
@@ -110,8 +101,9 @@ class Solr(ServerOptions, RemoteSink):
         try:
             self._api.patiently(self._open)
         except BaseException:
-            self._server.close()
+            self._api.close()
             raise
+        own_index.announce(self, FAMILY, named.marks, self._api.name)
 
     def _open(self) -> None:
         writes = not self.context.read_only
@@ -155,7 +147,8 @@ class Solr(ServerOptions, RemoteSink):
         if self.commit and self._updates.has_uncommitted:
             with suppress(DocweirError):
                 self._updates.commit()
-        self._server.close()
+        own_index.withdraw(self)
+        self._api.close()
 
     def after_run(self, run_id: str) -> None:
         if self.commit:
@@ -274,7 +267,7 @@ class Solr(ServerOptions, RemoteSink):
         return self._exists and self._schema.field("docweir_source") is not None
 
     def _reveal(self) -> None:
-        """A search misses what has not been committed, such as the writes of a killed run."""
+        """A search misses what has not been committed, such as a killed run's or an action's."""
         if not self.commit:
             return
         try:

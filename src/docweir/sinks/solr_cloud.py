@@ -4,8 +4,8 @@ from collections import Counter
 from time import sleep
 from typing import Any
 
+from docweir.clients.solr_api import Api, RefusedError
 from docweir.core.errors import DocweirError
-from docweir.sinks.solr_api import Api, RefusedError
 
 DRAIN_SECONDS = 3.0
 """For every node to hear of the moved alias, and for searches of the old collection to end."""

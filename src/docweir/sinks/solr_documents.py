@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from typing import Any
 
+from docweir.clients.solr_api import ORIGINALS
 from docweir.core.document import claim_name
 from docweir.core.errors import DocumentError
 from docweir.sinks.remote import shortened
-
-ORIGINALS = {"id": "docweir_id", "record_id": "docweir_record_id"}
-"""Where the original of a mapped id is kept."""
 
 _LONGEST_TERM = 32_000  # Lucene's limit is 32,766 bytes
 _PLAIN = frozenset({str, float, bool})

@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from docweir.clients.solr_api import Api
 from docweir.core.errors import DocumentError
-from docweir.sinks.solr_api import Api
 from docweir.sinks.solr_documents import children_of, solr_date, solr_fields
 from docweir.sinks.solr_schema import Schema, guessed_name
 

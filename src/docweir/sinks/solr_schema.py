@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from docweir.clients.solr_api import ORIGINALS, Api, RefusedError
 from docweir.core.errors import DocweirError, TransientError
 from docweir.core.values import to_json
-from docweir.sinks.solr_api import Api, RefusedError
-from docweir.sinks.solr_documents import ORIGINALS
 
 CATCH_ALL = "_text_"
 

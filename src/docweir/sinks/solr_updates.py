@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
+from docweir.clients.solr_api import Api, RefusedError, brief
 from docweir.core.errors import DocumentError, DocweirError, TransientError
 from docweir.core.values import to_json
 from docweir.sinks.remote import Outcomes
-from docweir.sinks.solr_api import Api, RefusedError, brief
 
 _OF_ONE_DOCUMENT = (400, 409, 413, 500)
 
@@ -19,7 +19,6 @@ class Updates:
             self._params["commitWithin"] = str(min(math.ceil(commit_within * 1000), 2**31 - 1))
         self.is_logged = True
         self.has_uncommitted = False
-        self._is_all_searchable = False
 
     def look_for_log(self) -> None:
         """Without an update log, only a commit makes a change outlast a crash."""
@@ -45,19 +44,17 @@ class Updates:
         self.has_uncommitted = False
 
     def reveal(self) -> None:
-        if not self._is_all_searchable:
-            self._commit(softCommit="true")
+        self._commit(softCommit="true")
 
     def _commit(self, **params: str) -> None:
         self._api.post("update", b"[]", waitSearcher="true", **params)
-        self._is_all_searchable = True
 
     def _send(self, changes: Sequence[bytes], frame: bytes) -> Outcomes:
         """Solr stops at a bad document, and which others it has kept depends on their shards.
 
         Sending one again does no harm, so a refused request is halved until the bad stand alone.
         """
-        self.has_uncommitted, self._is_all_searchable = True, False
+        self.has_uncommitted = True
         body = frame % b",".join(changes)
         reason = self._refusal(body)
         if reason is None:

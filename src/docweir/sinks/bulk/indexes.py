@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
+from docweir.clients.opensearch_api import Api, RefusedError, not_a_search_server, path_of
 from docweir.core.errors import DocweirError, TransientError
-from docweir.sinks.bulk.api import Api, RefusedError, not_a_search_server, path_of
 from docweir.sinks.bulk.mapping import KEYWORD, UNSEARCHED_VECTOR, VECTOR, Index, default_mapping
 
 _FIRST_GENERATION = "0"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from docweir.clients.opensearch_api import MOST_ID_BYTES
 from docweir.core.errors import ConfigError, DocumentError
 from docweir.core.values import MISSING, as_text, lookup
 from docweir.sinks.remote import shortened
 
-_MOST_ID_BYTES = 512
 _MOST_NAME_BYTES = 255
 _FIELD = re.compile(r"\{([^{}]+)\}")
 _NAME = re.compile(r'[^-_+.\\/*?"<>|,#:{}\s\x00-\x1f][^\\/*?"<>|,#:{}\s\x00-\x1f]*')
@@ -67,7 +67,7 @@ def index_and_routing(place: str) -> tuple[str, str]:
 
 
 def server_id(doc_id: str) -> str:
-    return shortened(doc_id, _MOST_ID_BYTES)
+    return shortened(doc_id, MOST_ID_BYTES)
 
 
 def _is_valid(name: str) -> bool:

@@ -6,10 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from docweir.core.errors import DocumentError, DocweirError, TransientError
-from docweir.core.kinds import Entry
-from docweir.core.values import to_json
-from docweir.sinks.bulk.api import (
+from docweir.clients.opensearch_api import (
     Api,
     decoded,
     error_in,
@@ -20,6 +17,9 @@ from docweir.sinks.bulk.api import (
     reason_of,
     told,
 )
+from docweir.core.errors import DocumentError, DocweirError, TransientError
+from docweir.core.kinds import Entry
+from docweir.core.values import to_json
 from docweir.sinks.bulk.naming import index_and_routing, server_id
 from docweir.sinks.remote import Outcomes
 

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import msgspec
 
-from docweir.clients.search_server import Server, ServerOptions, check_server
+from docweir.clients import own_index
+from docweir.clients.opensearch_api import FAMILY, check_access, connect
+from docweir.clients.point_in_time import Hit, PointInTime
+from docweir.clients.search_server import ServerOptions
 from docweir.core.document import Document
-from docweir.core.errors import ConfigError, DocumentError, DocweirError
+from docweir.core.errors import DocumentError, DocweirError
 from docweir.core.kinds import Entry
 from docweir.core.options import option
 from docweir.core.values import as_text, to_json
 from docweir.sinks.bulk import swapping
-from docweir.sinks.bulk.api import Api
 from docweir.sinks.bulk.indexes import Blueprint, Indexes, look_up, only_index, physical_name
 from docweir.sinks.bulk.mapping import SOURCE_FIELD, VECTOR, Index, read_mapping_file
 from docweir.sinks.bulk.naming import (
@@ -25,7 +27,7 @@ from docweir.sinks.bulk.naming import (
     server_id,
     single_value,
 )
-from docweir.sinks.bulk.reading import Hit, PointInTime, Reader
+from docweir.sinks.bulk.reading import Reader
 from docweir.sinks.bulk.sending import (
     Bulk,
     IndexGoneError,
@@ -70,10 +72,8 @@ class BulkSink(ServerOptions, RemoteSink):
 
     def check(self) -> None:
         super().check()
-        check_server(self.url, self)
+        check_access(self.url, self, self.api_key)
         self._name = IndexName(self.index)
-        if self.api_key and self.username:
-            raise ConfigError("give either `api_key` or `username`.", option="api_key")
 
     def _vector_mapping(self, size: int) -> dict[str, Any]:
         raise NotImplementedError
@@ -100,8 +100,7 @@ class BulkSink(ServerOptions, RemoteSink):
         if body and self.context._generation:
             # Readers would see the unfinished index. The swap moves the old one's aliases over.
             body.pop("aliases", None)
-        key = {"Authorization": f"ApiKey {self.api_key}"} if self.api_key else {}
-        self._api = Api(Server(self.url, self, key, sign=self._signer()))
+        self._api = connect(self.url, self, self.api_key, self._signer())
         self._reader = Reader(self._api, self._point_in_time)
         self._target = self._name.pattern
         if generation := self.context._generation:
@@ -111,8 +110,13 @@ class BulkSink(ServerOptions, RemoteSink):
         inherited = self.context._inherit
         blueprint = Blueprint(body, inherited, self._vector_settings, self._vector_mapping)
         self._indexes = Indexes(self._api, blueprint, self._warn_once)
+        own_index.announce(self, FAMILY, self._uuids, self._target)
+
+    def _uuids(self) -> set[str]:
+        return {index.uuid for index in look_up(self._api, self._name.pattern)}
 
     def stop(self) -> None:
+        own_index.withdraw(self)
         self._api.server.close()
 
     def write(self, entries: Sequence[Entry]) -> Outcomes:

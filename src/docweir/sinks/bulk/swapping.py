@@ -3,8 +3,8 @@
 import time
 from typing import Any
 
+from docweir.clients.opensearch_api import Api, path_of
 from docweir.core.errors import DocweirError, TransientError
-from docweir.sinks.bulk.api import Api, path_of
 from docweir.sinks.bulk.indexes import look_up, only_index
 from docweir.sinks.bulk.mapping import Index
 from docweir.sinks.bulk.reading import Reader

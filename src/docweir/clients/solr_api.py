@@ -1,15 +1,15 @@
 """Requests to one core or collection of Solr, and what its faults mean."""
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Generator, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
 
-from docweir.clients import backoff
-from docweir.clients.search_server import Server, excerpt
-from docweir.core.errors import DocweirError, TransientError
+from docweir.clients.search_server import Server, ServerOptions, check_server, excerpt, patiently
+from docweir.core.errors import ConfigError, DocweirError, TransientError
 from docweir.core.secrets import masked
 from docweir.core.values import as_list
 
@@ -18,12 +18,19 @@ if TYPE_CHECKING:
 
 _Result = TypeVar("_Result")
 
+FAMILY = "solr"
+ORIGINALS = {"id": "docweir_id", "record_id": "docweir_record_id"}
+"""Where the original of a mapped id is kept."""
+
+_URL = re.compile(r"(https?://[^/]+(?:/.*)?)/(?!solr/*$)([\w.-]+)/*", re.ASCII | re.IGNORECASE)
+_XML = {"Content-Type": "application/xml; charset=utf-8"}
 _JSON = {"Content-Type": "application/json"}
 _FORM = {"Content-Type": "application/x-www-form-urlencoded; charset=utf-8"}
 # Neither a user's text nor the defaults of a handler may change what a query means.
 _PLAIN_QUERY = {
     "wt": "json",
     "expandMacros": "false",
+    "omitHeader": "false",
     "echoParams": "none",
     "q": "*:*",
     "defType": "lucene",
@@ -45,10 +52,28 @@ class RefusedError(DocweirError):
         self.status, self.reason = status, reason
 
 
+def check_core(url: str, options: ServerOptions) -> None:
+    check_server(url, options)
+    if not _URL.fullmatch(url):
+        raise ConfigError(
+            "'url' should end in the name of a core or a collection, as in "
+            "http://localhost:8983/solr/docs.",
+            option="url",
+        )
+
+
+def connect(url: str, options: ServerOptions, retries: int) -> "Api":
+    root, _, name = url.rstrip("/").rpartition("/")
+    return Api(Server(root, options), name, retries)
+
+
 class Api:
     def __init__(self, server: Server, name: str, retries: int) -> None:
         self._server, self.name, self._retries = server, name, retries
         self.url = f"{server.url}/{name}"
+
+    def close(self) -> None:
+        self._server.close()
 
     def of(self, name: str) -> "Api":
         return Api(self._server, name, self._retries)
@@ -59,7 +84,10 @@ class Api:
     def post(self, handler: str, body: bytes, **params: str) -> Any:
         return self._call("POST", f"/{self.name}/{handler}", params, body, _JSON)
 
-    def query(self, handler: str, **params: Any) -> Any:
+    def post_xml(self, handler: str, body: bytes) -> Any:
+        return self._call("POST", f"/{self.name}/{handler}", {}, body, _XML)
+
+    def query(self, handler: str, /, **params: Any) -> Any:
         """Sent as a form, as ids and cursors can be too long for a URL."""
         form = urlencode(_PLAIN_QUERY | params, doseq=True).encode()
         return self._call("POST", f"/{self.name}/{handler}", {}, form, _FORM)
@@ -68,24 +96,53 @@ class Api:
         return int(self.query("select", fq=filters, rows=0)["response"]["numFound"])
 
     def listing(self, selection: str, key: str, names: list[str]) -> Iterator[dict[str, Any]]:
-        params = {"fq": selection, "fl": ",".join(names), "sort": f"{key} asc", "rows": _PAGE}
+        for page in self.pages(key, {"fq": selection, "fl": ",".join(names), "rows": _PAGE}):
+            yield from page
+
+    def pages(
+        self, key: str, params: Mapping[str, Any]
+    ) -> Generator[list[dict[str, Any]], None, None]:
+        """A cursor is no snapshot, but in the order of the key it misses no document that stays."""
         last, cursor = None, "*"
         while cursor != last:
-            page = self.patiently(partial(self.query, "select", cursorMark=cursor, **params))
-            yield from page["response"]["docs"]
+            asked = {**params, "sort": f"{key} asc", "start": 0, "cursorMark": cursor}
+            page = self.patiently(partial(self.query, "select", **asked))
+            yield page["response"]["docs"]
             last, cursor = cursor, page["nextCursorMark"]
+
+    def unique_key(self) -> str:
+        """Credentials that may only search get the usual name."""
+        return str((self.if_allowed(lambda: self.get("schema/uniquekey"))).get("uniqueKey", "id"))
+
+    def marks(self) -> set[str]:
+        """What tells these cores from all others, by whatever alias or host they are reached."""
+        asked = {"action": "CLUSTERSTATUS", "collection": self.name}
+        cluster = self.if_allowed(lambda: self.admin("collections", asked)).get("cluster", {})
+        replicas = {
+            f"{replica.get('base_url')}/{replica['core']} {collection.get('creationTimeMillis')}"
+            for collection in cluster.get("collections", {}).values()
+            for shard in collection["shards"].values()
+            for replica in shard["replicas"].values()
+        }
+        asked = {"action": "STATUS", "core": self.name, "indexInfo": "false"}
+        cores = self.if_allowed(lambda: self.admin("cores", asked)).get("status", {}).values()
+        return {self.url, *replicas, *(f"{c['instanceDir']} {c['startTime']}" for c in cores if c)}
+
+    def if_allowed(self, step: Callable[[], Any]) -> Any:
+        """The answer, or an empty one if Solr refuses the request. An outage is still raised."""
+        try:
+            return self.patiently(step)
+        except TransientError:
+            raise
+        except DocweirError:
+            return {}
 
     def admin(self, handler: str, params: Mapping[str, Any]) -> Any:
         return self._call("GET", f"/admin/{handler}", params)
 
     def patiently(self, step: Callable[[], _Result]) -> _Result:
         """For the steps that the engine does not try again."""
-        for attempt in range(self._retries):
-            try:
-                return step()
-            except TransientError:
-                backoff.pause(attempt)
-        return step()
+        return patiently(step, self._retries)
 
     def _call(
         self,

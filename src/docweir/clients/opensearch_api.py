@@ -1,14 +1,14 @@
-"""JSON requests to the server, and what its errors mean for a run."""
+"""JSON requests to OpenSearch or Elasticsearch, and what their errors mean for a run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
 
 from docweir.clients.http import shown
-from docweir.clients.search_server import Server, excerpt
-from docweir.core.errors import DocweirError, TransientError
+from docweir.clients.search_server import Server, ServerOptions, check_server, excerpt
+from docweir.core.errors import ConfigError, DocweirError, TransientError
 from docweir.core.secrets import masked
 from docweir.core.values import to_json
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     import httpx
 
 _Shape = TypeVar("_Shape")
+
+FAMILY = "opensearch"
+MOST_ID_BYTES = 512
 
 _LONGEST_REASON = 600
 
@@ -50,6 +53,26 @@ class Api:
         headers = {"Content-Type": "application/json"} if content else None
         reply = self.server.request(method, path, params=params, content=content, headers=headers)
         return decoded(reply, shape)
+
+
+def check_access(
+    url: str, options: ServerOptions, api_key: str | None, sigv4: object = None
+) -> None:
+    check_server(url, options)
+    if api_key and options.username:
+        raise ConfigError("give either `api_key` or `username`.", option="api_key")
+    if sigv4 and (options.username or api_key):
+        raise ConfigError("give only one of `sigv4`, `api_key` and `username`.", option="sigv4")
+
+
+def connect(
+    url: str,
+    options: ServerOptions,
+    api_key: str | None,
+    sign: "Callable[[httpx.Request], None] | None" = None,
+) -> Api:
+    key = {"Authorization": f"ApiKey {api_key}"} if api_key else {}
+    return Api(Server(url, options, key, sign=sign))
 
 
 def path_of(index: str, endpoint: str = "") -> str:
