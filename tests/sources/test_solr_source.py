@@ -207,3 +207,13 @@ def test_in_a_rebuild_the_actions_go_to_the_new_collection(project, solr, monkey
 def test_wrong_options(options, message):
     with pytest.raises(ConfigError, match=message):
         registry.build("source", "solr", {"url": "http://127.0.0.1/solr/a"} | options)
+
+
+@single_node
+def test_children_without_a_name_are_not_lost(project, solr):
+    solr.update([{"id": "a", "_childDocuments_": [{"id": "a-1"}]}])
+    solr.update([{"id": "b", "notes": [{"id": "b-1"}]}])
+    reading(project, solr.url)
+    counts(project.sync())
+    ids = [one["id"] for doc in project.index().values() for one in (doc, *doc.get("children", ()))]
+    assert sorted(ids) == ["a", "a-1", "b", "b-1"]
