@@ -114,15 +114,46 @@ class Topic:
         self._admin.poll(0)
         self._troubles.clear()
         if found.error:
-            raise self._fault(found.error)
+            raise self.fault(found.error)
         return len(found.partitions)
 
-    def offsets(self, which: Literal["earliest", "latest"]) -> list[int]:
-        """Where each partition starts or ends."""
+    def offsets(self, which: Literal["earliest", "latest"], *, settled: bool = False) -> list[int]:
+        """Where each partition starts or ends. If `settled`, it ends at an open transaction."""
         spec = getattr(self._administration.OffsetSpec, which)()
         asked = {self._kafka.TopicPartition(self._name, n): spec for n in range(self.partitions())}
-        answers = self._admin.list_offsets(asked, request_timeout=self._options.timeout)
+        levels = self._kafka.IsolationLevel
+        answers = self._admin.list_offsets(
+            asked,
+            isolation_level=levels.READ_COMMITTED if settled else levels.READ_UNCOMMITTED,
+            request_timeout=self._options.timeout,
+        )
         return [self._result(answers[partition]).offset for partition in asked]
+
+    def identity(self) -> str:
+        """Differs once the topic has been deleted and made again, from Kafka 2.8 on."""
+        asked = self._kafka.TopicCollection([self._name])
+        answers = self._admin.describe_topics(asked, request_timeout=self._options.timeout)
+        return str(self._result(answers[self._name]).topic_id)
+
+    def committed(self, group: str) -> dict[int, int]:
+        """The offsets that a group has, by partition. Asking does not join it."""
+        asked = [self._kafka.ConsumerGroupTopicPartitions(group)]
+        answers = self._admin.list_consumer_group_offsets(
+            asked, request_timeout=self._options.timeout
+        )
+        found = self._result(answers[group]).topic_partitions
+        return {p.partition: p.offset for p in found if p.topic == self._name and p.offset >= 0}
+
+    def consumer(self, defaults: dict[str, Any], fixed: dict[str, Any]) -> Any:
+        """One that tells of partitions' ends and never commits by itself. The caller closes it."""
+        usual = {
+            "group.id": "docweir",
+            "queued.max.messages.kbytes": 16_384,
+            "fetch.wait.max.ms": 50,
+            "fetch.queue.backoff.ms": 10,
+        }
+        always = {"enable.auto.commit": False, "enable.partition.eof": True}
+        return self._made(self._kafka.Consumer, usual | defaults, always | fixed)
 
     def is_only_compacted(self) -> bool:
         topic = self._administration.ConfigResource("topic", self._name)
@@ -136,7 +167,7 @@ class Topic:
         except BaseException:
             self.close()
             raise
-        outcomes = [error and self._fault(error) for error in errors]
+        outcomes = [error and self.fault(error) for error in errors]
         bad = [n for n, outcome in enumerate(outcomes) if isinstance(outcome, DocumentError)]
         others = [one for one in outcomes if one and not isinstance(one, DocumentError)]
         if others:
@@ -159,15 +190,7 @@ class Topic:
         """All messages with a key, up to the present ends. It joins no group, commits nothing."""
         ends = {number: end for number, end in enumerate(self.offsets("latest")) if end}
         start = self._kafka.OFFSET_BEGINNING
-        consumer = self._made(
-            self._kafka.Consumer,
-            {"group.id": "docweir", "queued.max.messages.kbytes": 16_384, "fetch.wait.max.ms": 50},
-            {
-                "enable.auto.commit": False,
-                "enable.partition.eof": True,
-                "auto.offset.reset": "earliest",
-            },
-        )
+        consumer = self.consumer({}, {"auto.offset.reset": "earliest"})
         try:
             consumer.assign([self._kafka.TopicPartition(self._name, n, start) for n in ends])
             heard = time.monotonic()
@@ -184,7 +207,7 @@ class Topic:
                     elif error and error.name() == "_PARTITION_EOF":
                         ends.pop(number, None)
                     elif error and error.name() != "GROUP_AUTHORIZATION_FAILED":
-                        raise self._fault(error)
+                        raise self.fault(error)
                     heard = time.monotonic()
         finally:
             consumer.close()
@@ -231,7 +254,7 @@ class Topic:
                 if "_ALL_BROKERS_DOWN" in self._troubles:
                     self.partitions()
         except self._kafka.KafkaException as error:
-            raise self._fault(error.args[0]) from None
+            raise self.fault(error.args[0]) from None
 
     @cached_property
     def _admin(self) -> Any:
@@ -280,7 +303,7 @@ class Topic:
         try:
             return answer.result()
         except self._kafka.KafkaException as error:
-            raise self._fault(error.args[0]) from None
+            raise self.fault(error.args[0]) from None
 
     def _unreachable(self) -> DocweirError:
         troubles = {
@@ -299,7 +322,7 @@ class Topic:
         silence = f"no answer in {self._options.timeout:g} s (timeout)"
         return TransientError(f"cannot reach {self._shown}: {next(causes, silence)}")
 
-    def _fault(self, error: Any) -> DocweirError:
+    def fault(self, error: Any) -> DocweirError:
         kind = error.name()
         if kind in _BAD_MESSAGE:
             return DocumentError(f"Kafka refused it: {error.str()}")

@@ -1,6 +1,5 @@
 """The source `changes`."""
 
-import json
 import os
 import stat
 from collections.abc import Iterator
@@ -10,20 +9,22 @@ from typing import Any, BinaryIO
 from docweir.core.charset import check_encoding, codec_named, looks_like_text
 from docweir.core.component import Example
 from docweir.core.document import Document
-from docweir.core.errors import DocumentError, DocweirError, nearest
-from docweir.core.json_values import DECODER, NUMBER_TOO_LONG, TOO_DEEP, is_too_deep
+from docweir.core.errors import DocumentError, DocweirError
 from docweir.core.kinds import Stream
 from docweir.core.options import option
+from docweir.sources.change_json import (
+    EXAMPLE,
+    NotWholeError,
+    as_object,
+    id_in,
+    json_value,
+    take_action,
+)
 from docweir.sources.feed_lines import MAX_LINE_BYTES, Mark, lines_after, still_leads_to
 from docweir.sources.walk import printable
 
-_EXAMPLE = '{"action": "add", "id": "a", "title": "..."}'
 # Files that were joined with `cat` keep a byte-order mark at the start of each part.
 _PADDING = " \t\ufeff\x1a\x1e"
-
-
-class _NotWholeError(DocumentError):
-    """A line that is not JSON as it stands, though more of it may be on its way."""
 
 
 class Changes(Stream):
@@ -100,15 +101,15 @@ class Changes(Stream):
             if is_first and text and _opens_a_json_file(text, line.is_ended):
                 raise DocweirError(
                     f"{name}, line {line.number}: this is JSON, but a feed has one object on "
-                    f"each line, such as {_EXAMPLE}."
+                    f"each line, such as {EXAMPLE}."
                 )
             is_first = False
             change: Document | DocumentError
             try:
-                change = _change(_value(text))
+                change = _change(_fields(text))
             except DocumentError as error:
                 place = f"{name}, line {line.number}"
-                if isinstance(error, _NotWholeError) and not line.is_ended:
+                if isinstance(error, NotWholeError) and not line.is_ended:
                     self.log.warning("%s is unfinished, and is left for the next run", place)
                     return
                 change = DocumentError(f"{place}: {error}")
@@ -119,53 +120,14 @@ def _opens_a_json_file(text: str, is_ended: bool) -> bool:
     return text == "[" or text.startswith("[{") or (text == "{" and is_ended)
 
 
-def _value(text: str | None) -> Any:
+def _fields(text: str | None) -> dict[str, Any]:
     if text is None:
-        raise _NotWholeError(f"longer than {MAX_LINE_BYTES:,} bytes, the limit")
-    try:
-        value = DECODER.decode(text)
-    except json.JSONDecodeError as error:
-        cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        raise _NotWholeError(
-            f"not valid JSON: {cause[0].lower()}{cause[1:]} at character {error.pos + 1}"
-        ) from error
-    except RecursionError as error:
-        raise _NotWholeError(TOO_DEEP) from error
-    except ValueError as error:
-        raise _NotWholeError(NUMBER_TOO_LONG) from error
-    if is_too_deep(value, text):
-        raise DocumentError(TOO_DEEP)
-    return value
+        raise NotWholeError(f"longer than {MAX_LINE_BYTES:,} bytes, the limit")
+    return as_object(json_value(text))
 
 
-def _change(fields: Any) -> Document:
-    if not isinstance(fields, dict):
-        raise DocumentError(f"expected an object, such as {_EXAMPLE}")
-    action = _take_action(fields)
-    return Document(_take_id(fields), fields, action=action)
-
-
-def _take_action(fields: dict[str, Any]) -> str:
-    if (action := fields.pop("action", None)) is not None:
-        return str(action)
-    # Taken for a field, it would turn a delete into an add.
-    if other := next((key for key in fields if key.strip().lower() == "action"), None):
-        raise DocumentError(f"there is a key '{other}' but no 'action'. Rename it, or give both")
-    return "add"
-
-
-def _take_id(fields: dict[str, Any]) -> str:
-    if "id" not in fields:
-        guess = nearest("id", fields)
-        hint = f". The nearest is '{guess}'" if guess else ""
-        raise DocumentError(f"no id: there is no key 'id'{hint}")
-    found = fields.pop("id")
-    # Data frames write the 7 of a column with gaps as 7.0. Longer ones have lost digits.
-    if isinstance(found, float) and found.is_integer() and abs(found) < 2**53:
-        found = int(found)
-    if type(found) not in (str, int):
-        raise DocumentError("no id: 'id' should be a text or a whole number")
-    if not str(found).strip():
-        raise DocumentError("no id: 'id' is blank")
-    # An escape can spell half a character, which cannot be stored.
-    return str(found).encode(errors="backslashreplace").decode()
+def _change(fields: dict[str, Any]) -> Document:
+    action = take_action(fields)
+    record_id = id_in(fields)
+    del fields["id"]
+    return Document(record_id, fields, action=action)
