@@ -111,6 +111,20 @@ def test_ids_from_a_field(project, topic, caplog):
     assert "the key of the record '4' is not its id" in caplog.text
 
 
+def test_a_subclass_reads_another_format(project, topic):
+    project.code("""
+        from docweir.sources.kafka import Kafka
+
+        class Numbers(Kafka):
+            def decode(self, value):
+                return {"n": int(value, 16)}
+    """)
+    send(topic.create(1), ("a", b"zz"), ("b", b"ff"))
+    summary = project.configure({"sources": [{"mine.py:Numbers": topic.options()}]}).sync()
+    assert "offset 0: ValueError" in summary.failures[0].cause
+    assert indexed(project) == {"b": {"n": 255}}
+
+
 def test_it_reads_what_the_sink_wrote(project, topic):
     writer = Project(project.folder / "writer")
     sources = [{"files": {"paths": ["docs"], "handlers": {"csv": {"id_field": "sku"}}}}]
