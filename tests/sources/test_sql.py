@@ -2,13 +2,17 @@
 
 import json
 import sys
+import threading
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from databases import database, numbers, only  # noqa: F401
 
-from docweir import ConfigError
+from docweir import ConfigError, TransientError
+from docweir.sources.sql.background import Background
+from docweir.sources.sql.cursor import Cursor
 from projects import counts, wait_until
 from servers import dead_port
 from stores import Relay
@@ -128,10 +132,6 @@ def test_a_young_or_missing_cursor_is_not_trusted(project, database):
     ],
 )
 def test_which_cursor_values_are_trusted(value, zone, trusted):
-    from zoneinfo import ZoneInfo
-
-    from docweir.sources.sql.cursor import Cursor
-
     cursor = Cursor(datetime(2025, 10, 26, 0, 30, tzinfo=UTC), 300, zone and ZoneInfo(zone))
     assert (cursor.version(value) is not None) == trusted
 
@@ -445,3 +445,11 @@ def test_a_missing_library_is_named(project, database, monkeypatch, module, url,
 def test_a_wrong_config_is_refused(project, database, options, message):
     with pytest.raises(ConfigError, match=message):
         configure(project, database, **options).sync()
+
+
+def test_a_driver_without_a_timeout_is_given_up_on():
+    background, answered = Background(patience=0.1), threading.Event()
+    with pytest.raises(TransientError, match="no answer"):
+        list(background.awaited(answered.wait))
+    answered.set()
+    background.close(lambda: None)
