@@ -200,10 +200,12 @@ def test_sitemaps_are_read_through_robots_txt_and_an_index(web):
     web.page("/c")
     assert web.sync(urls=[], sitemaps=f"{web.url}/robots.txt", max_depth=0).failed == 0
     assert web.paths() == {"/a", "/b"}
-    for fault in (Reply(status=404), Reply(status=503), Reply(html().encode(), headers=HTML)):
-        web.pages["/map.xml.gz"] = fault
-        summary = web.sync(allow_mass_delete=True)
-        assert (summary.failed, summary.deleted) == (1, 0)
+    with WebSite() as outside:
+        wrong = [Reply(html().encode(), headers=HTML), Reply(sitemap(outside.url))]
+        for fault in (Reply(status=404), Reply(status=503), *wrong):
+            web.pages["/map.xml.gz"] = fault
+            summary = web.sync(allow_mass_delete=True)
+            assert (summary.failed, summary.deleted) == (1, 0)
 
 
 def test_robots_rules_are_obeyed(web):

@@ -65,20 +65,33 @@ class Crawl:
         while waiting:
             url = waiting.popleft()
             try:
-                for number, (address, is_sitemap) in enumerate((yield from self._entries(url))):
-                    if not (found := normal_url(address, url)):
-                        continue
-                    if not is_sitemap:
-                        self._link(found, 0)
-                    elif found not in seen:
+                for found in (yield from self._take_sitemap(url)):
+                    if found not in seen:
                         if len(seen) >= _MOST_SITEMAPS:
                             raise DocumentError(f"there are more than {_MOST_SITEMAPS:,} sitemaps")
                         seen.add(found)
                         waiting.append(found)
-                    if not number % 2000:
-                        yield LULL
             except DocweirError as error:
                 self._verdicts.doubt(f"the sitemap {shown(url)} failed: {describe(error)}")
+
+    def _take_sitemap(self, url: str) -> Generator[Item, None, list[str]]:
+        """Returns the sitemaps that it names."""
+        sitemaps, stranger, has_own_pages = [], None, False
+        for number, (address, is_sitemap) in enumerate((yield from self._entries(url))):
+            if not number % 2000:
+                yield LULL
+            if not (found := normal_url(address, url)):
+                continue
+            if is_sitemap:
+                sitemaps.append(found)
+            elif self._scope.has_host(found):
+                has_own_pages = True
+                self._link(found, 0)
+            else:
+                stranger = found
+        if stranger and not has_own_pages:
+            raise DocumentError(f"all its pages are outside `hosts`, such as {shown(stranger)}")
+        return sitemaps
 
     def _entries(self, url: str) -> Generator[Item, None, Iterator[tuple[str, bool]]]:
         if not self._scope.has_host(url):

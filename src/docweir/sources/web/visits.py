@@ -12,7 +12,7 @@ from docweir.clients.http import StatusError, check_status, shown
 from docweir.core import sniff
 from docweir.core.blob import Blob
 from docweir.core.charset import decode
-from docweir.core.errors import DocumentError, DocweirError, TransientError, describe
+from docweir.core.errors import DocumentError, TransientError, describe
 from docweir.core.secrets import masked
 from docweir.core.values import pack, to_json
 from docweir.formats.html import declared_charset
@@ -101,7 +101,7 @@ class Visitor:
             conditions = unless.conditions if unless else None
             found = self._requests.get(url, lambda r: self._read(url, r, unless), conditions)
             return found or self.visit(url, None)
-        except DocweirError as error:
+        except Exception as error:  # whatever a reply provokes, it fails alone
             if isinstance(error, StatusError) and error.status in (404, 410):
                 return Absent(f"the server answers HTTP {error.status}", is_gone=True)
             return Failed(
