@@ -3,7 +3,7 @@
 import json
 import sys
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -382,7 +382,7 @@ def test_an_endless_query_does_not_hang_the_run(project, database):
 def test_a_server_that_goes_silent_does_not_hang_the_run(project, database):
     class Silent(Relay):
         def _pass_on(self, source, target):
-            with closing(source):
+            with suppress(OSError):
                 while b"FETCH" not in (data := source.recv(1 << 16)) and data:
                     target.sendall(data)
                 while source.recv(1 << 16):
