@@ -60,17 +60,17 @@ def test_a_kill_in_mid_crawl_loses_nothing(web):
     for path in paths[10:]:
         web.page(path, "second")
     held, release = web.pages["/p60"], threading.Event()
-    web.pages["/p60"] = lambda request: release.wait(60) and held
+    web.pages["/p60"] = lambda request: release.wait(120) and held
     del web.pages["/p15"]
-    web.requests.clear()
     with web.project.spawn("run", "--workers", "1") as run:
         try:
-            wait_until(lambda: any(request.path == "/p79" for request in web.requests), 90)
+            wait_until(lambda: web.texts()["/p10"] == "second", 90)
         finally:
             run.kill()
             release.set()
     assert run.returncode == -signal.SIGKILL
     assert web.paths() == set(paths)
+    assert web.texts()["/p79"] == "page 79"
     assert web.project.cli("run", "--workers", "1").returncode == 0
     wanted = {path: f"page {n}" if n < 10 else "second" for n, path in enumerate(paths) if n != 15}
     assert web.texts() == wanted
