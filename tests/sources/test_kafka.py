@@ -5,7 +5,6 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import pytest
-from topics import committed, members, send
 
 from docweir import ConfigError, DocweirError, TransientError
 from docweir.core import registry
@@ -16,6 +15,7 @@ from docweir.testing.harness import started
 from projects import Project, counts, wait_until
 from servers import dead_port
 from stores import topic  # noqa: F401
+from topics import committed, members, send
 
 # ruff: noqa: F811
 
@@ -109,20 +109,6 @@ def test_ids_from_a_field(project, topic, caplog):
     assert "no key 'sku'. The nearest is 'SKU'" in project.sync().failures[0].cause
     assert indexed(project) == {"3": {"sku": 3, "action": "buy"}, "4": {"sku": 4}}
     assert "the key of the record '4' is not its id" in caplog.text
-
-
-def test_a_subclass_reads_another_format(project, topic):
-    project.code("""
-        from docweir.sources.kafka import Kafka
-
-        class Numbers(Kafka):
-            def decode(self, value):
-                return {"n": int(value, 16)}
-    """)
-    send(topic.create(1), ("a", b"zz"), ("b", b"ff"))
-    summary = project.configure({"sources": [{"mine.py:Numbers": topic.options()}]}).sync()
-    assert "offset 0: ValueError" in summary.failures[0].cause
-    assert indexed(project) == {"b": {"n": 255}}
 
 
 def test_it_reads_what_the_sink_wrote(project, topic):

@@ -173,3 +173,12 @@ def test_a_document_that_changes_place_leaves_the_old_one(project, world):
         project.write("docs/t.csv", f"sku,shop\n1,{shop}\n")
         project.sync()
         assert list(world.indexes["main"]) == [f"{shop}1"]
+
+
+def test_the_places_of_an_earlier_sink_cost_the_next_one_no_document(project, world):
+    project.write("docs/a.csv", "sku,shop\n1,north\n2,south\n")
+    source = {"files": {"paths": ["docs"], "handlers": {"csv": {"id_field": "sku"}}}}
+    project.configure({"sources": [source], "sink": {"fakes:Memory": {"place_field": "shop"}}})
+    assert project.sync().written == 2
+    assert project.configure({"sources": [source]}).sync().status == "ok"
+    assert sorted(project.index()) == ["1", "2"]

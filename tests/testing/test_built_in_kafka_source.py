@@ -1,8 +1,8 @@
 import pytest
-from topics import send
 
 from built_in import Sources
 from stores import topic  # noqa: F401
+from topics import send
 
 
 class TestKafka(Sources):

@@ -147,7 +147,7 @@ class Downloader:
         # Unpacked here, because httpx unpacks with no bound and accepts a stream that is cut short.
         body = io.BufferedReader(BlockReader(self._blocks(reply, until)))
         try:
-            return Download(reply, spool(_unpacked(body, reply, name), name, self._limit))
+            return Download(reply, spool(unpacked(body, reply, name), name, self._limit))
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise DocumentError(f"corrupt gzip encoding of {shown(reply.url)}: {error}") from error
 
@@ -187,7 +187,7 @@ def web_url(address: str, base: "httpx.URL | None" = None) -> "httpx.URL":
     raise DocumentError(f"not a valid http or https URL: {shown(address)}")
 
 
-def _unpacked(body: io.BufferedIOBase, reply: "httpx.Response", name: str) -> io.BufferedIOBase:
+def unpacked(body: io.BufferedIOBase, reply: "httpx.Response", name: str) -> io.BufferedIOBase:
     encoding = reply.headers.get("Content-Encoding", "").strip().lower()
     if encoding in ("gzip", "x-gzip"):
         return body if name.lower().endswith(GZIP_ENDINGS) else gzip.GzipFile(fileobj=body)

@@ -3,7 +3,15 @@
 BUILT_IN: dict[str, dict[str, str]] = {
     "source": {
         "changes": "docweir.sources.changes:Changes",
+        "elasticsearch": "docweir.sources.search_index:Elasticsearch",
         "files": "docweir.sources.files:Files",
+        "kafka": "docweir.sources.kafka:Kafka",
+        "opensearch": "docweir.sources.search_index:OpenSearch",
+        "rss": "docweir.sources.rss:Rss",
+        "sequence": "docweir.sources.sequence:Sequence",
+        "solr": "docweir.sources.solr:Solr",
+        "sql": "docweir.sources.sql:Sql",
+        "web": "docweir.sources.web:Web",
     },
     "handler": {
         "csv": "docweir.handlers.csv:CsvHandler",
@@ -49,9 +57,12 @@ BUILT_IN: dict[str, dict[str, str]] = {
         "embed": "docweir.stages.embed:Embed",
         "emit_children": "docweir.stages.flow:EmitChildren",
         "fetch": "docweir.stages.fetch:Fetch",
+        "fetch_url": "docweir.stages.fetch_url:FetchUrl",
         "parse": "docweir.stages.parse:Parse",
         "print": "docweir.stages.print:Print",
         "prompt": "docweir.stages.prompt:Prompt",
+        "query_database": "docweir.stages.query_database:QueryDatabase",
+        "query_index": "docweir.stages.query_index:QueryIndex",
         "rename": "docweir.stages.fields:Rename",
         "set": "docweir.stages.fields:Set",
         "skip": "docweir.stages.flow:Skip",

@@ -107,6 +107,10 @@ class Source(Component):
     def close(self) -> None:
         """Called last, whatever happened."""
 
+    def _acts_first(self) -> bool:
+        """Whether `before_run` does anything, for which the stages have to have started."""
+        return type(self).before_run is not Source.before_run
+
     def _due(self, versions: Mapping[str, str | None]) -> Collection[str]:
         """Those of these items that would be read if they were listed with these versions.
 

@@ -38,7 +38,7 @@ def entries(data: bytes, url: str) -> Iterator[SitemapEntry]:
     """
     # A server may pack a file once more that is packed already.
     for _ in range(2):
-        data = _unpacked(data) if data.startswith(_GZIP_MARK) else data
+        data = unpacked(data) if data.startswith(_GZIP_MARK) else data
     start = decode(data[:4096]).lstrip("\ufeff \t\r\n")
     if start[:14].lower() == "<!doctype html":
         raise DocumentError("not a sitemap: it is a web page")
@@ -58,7 +58,7 @@ def entries(data: bytes, url: str) -> Iterator[SitemapEntry]:
         raise DocumentError(f"not a sitemap: it is {what}")
 
 
-def _unpacked(data: bytes) -> bytes:
+def unpacked(data: bytes) -> bytes:
     try:
         data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_UNPACKED + 1)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:

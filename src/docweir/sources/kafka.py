@@ -75,7 +75,7 @@ class Kafka(KafkaOptions, Stream):
             if name.removeprefix("topic.") in _OWN_SETTINGS:
                 raise ConfigError(f"docweir sets '{name}' itself.", option="settings")
 
-    def decode(self, value: bytes) -> dict[str, Any]:
+    def _decode(self, value: bytes) -> dict[str, Any]:
         """The fields in a message's value. Override this for a format other than JSON."""
         return as_object(json_value(_text(value, "value")))
 
@@ -187,7 +187,7 @@ class Kafka(KafkaOptions, Stream):
     def _record(self, key: bytes | None, value: bytes | None) -> Document:
         if value is None:
             return Document(self._id_of_key(key), action="delete")
-        fields = self.decode(value)
+        fields = self._decode(value)
         # The sink `kafka` sends whole documents, whose field `action` is one like any other.
         is_document = fields.pop("docweir_source", None) is not None
         action = "add"

@@ -115,8 +115,8 @@ class Rss(DownloadOptions, Stream):
         if faults:
             raise DocweirError(_summary(faults, len(self.urls)))
 
-    def fields(self, entry: Any, feed: Any, base: str) -> dict[str, Any]:
-        """An item's fields, from what feedparser gives. A subclass may add to them."""
+    def _fields(self, entry: Any, feed: Any, base: str) -> dict[str, Any]:
+        """An item's fields, from what feedparser gives."""
         return item_fields(entry, feed, base, keep_html=self.keep_html)
 
     def _key(self, url: str) -> str:
@@ -163,7 +163,7 @@ class Rss(DownloadOptions, Stream):
         items = []
         for number, entry in enumerate(feed.entries, 1):
             try:
-                fields = self.fields(entry, feed, base)
+                fields = self._fields(entry, feed, base)
                 if not any(name in fields for name in _SUBSTANCE):
                     continue
                 if self.id_field and self.id_field not in fields:

@@ -103,6 +103,9 @@ class Solr(IndexSource):
                 problems.add("a source with actions reads only if it has a `query`.", name)
         problems.raise_any()
 
+    def _acts_first(self) -> bool:
+        return bool(self.pre_actions) or type(self).before_run is not Solr.before_run
+
     def before_run(self, run_id: str) -> None:
         self._act("pre_actions", run_id)
 

@@ -128,7 +128,12 @@ class _Run:
         self.key = ledger.begin_run(summary.run_id)
         self._source_keys = ledger.rank_sources([source.name for source in settings.sources])
         identity = sink_identity(settings)
+        kind = type(settings.sink)
+        is_same_kind = ledger.swap("sink kind", kind.__name__) in (None, kind.__name__)
         if ledger.swap("sink", identity) != identity:
+            # To another kind of sink the old places mean nothing, so a delete would hit the id.
+            if not is_same_kind or kind.locate is Sink.locate:
+                ledger.claims.forget_placed()
             for key in self._source_keys.values():
                 ledger.distrust(key)
             # An index that was used before may have missed a change of access.

@@ -94,7 +94,7 @@ class SourceRun:
             with closing(make_pool(self._recipe(), settings.workers, settings.limits)) as pool:
                 start_alone(started, source)
                 # Otherwise the stages start at the first change, and a run with none starts none.
-                if acts and type(source).before_run is not Source.before_run:
+                if acts and source._acts_first():
                     pool.start(self._shared.stop)
                     if self._shared.stop.is_set():
                         raise InterruptedRunError

@@ -53,6 +53,9 @@ class Sql(Source, RowOptions):
                     f"'id_field' of '{name}' needs `attach: true`.", option="children"
                 )
 
+    def _acts_first(self) -> bool:
+        return bool(self.before) or type(self).before_run is not Sql.before_run
+
     def before_run(self, run_id: str) -> None:
         self._execute(self.before, "before")
 

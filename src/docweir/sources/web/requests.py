@@ -153,7 +153,7 @@ class Requests:
             if reply.has_redirect_location:
                 return redirect_target(reply)
             check_status(reply)
-            with _unpacked(reply) as stream:
+            with unpacked(reply) as stream:
                 return Blob(stream.read(_ROBOTS_BYTES))
 
         # RFC 9309: a file that is not there allows all, and one out of reach allows nothing.
@@ -230,7 +230,7 @@ def body_of(reply: "httpx.Response", limit: int) -> Blob:
         length = reply.headers.get("Content-Length", "")
         if length.isdecimal() and int(length) > limit:
             raise TooLargeError(limit)
-        with _unpacked(reply) as stream:
+        with unpacked(reply) as stream:
             return spool(stream, None, limit)
     except TooLargeError:
         message = f"{shown(reply.url)} is too large: more than {size_text(limit)} (max_size)"
@@ -238,9 +238,9 @@ def body_of(reply: "httpx.Response", limit: int) -> Blob:
 
 
 @contextmanager
-def _unpacked(reply: "httpx.Response") -> Iterator[io.BufferedIOBase]:
+def unpacked(reply: "httpx.Response") -> Iterator[io.BufferedIOBase]:
     body = io.BufferedReader(BlockReader(reply.iter_raw()))
     try:
-        yield download._unpacked(body, reply, reply.url.path)
+        yield download.unpacked(body, reply, reply.url.path)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise DocumentError(f"corrupt gzip encoding of {shown(reply.url)}: {error}") from error

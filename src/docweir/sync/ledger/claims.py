@@ -199,6 +199,9 @@ class Claims(Table):
         self.doubt(key for key, _ in rows)
         return [record for _, record in rows]
 
+    def forget_placed(self) -> None:
+        self._db.execute("DELETE FROM claims WHERE place != ''")
+
     def outdate_marks(self) -> None:
         """Take every document's `inherit` values for old, but keep what says if a patch will do."""
         self._db.execute(
