@@ -41,12 +41,13 @@ def test_every_component_is_described(page):
     assert page.summary
     assert all(option.description for option in page.options)
     assert page.examples
-    # An example's file is text, and it runs without a model.
+    # An example's file is text, and it runs without a model or a server.
     if page.kind in ("stage", "handler") and page.name not in (
         "xlsx",
         "parquet",
         "embed",
         "prompt",
+        "query_database",
     ):
         assert any(example.gives is not None for example in page.examples)
 
@@ -90,7 +91,9 @@ MANUAL_CONFIGS = [
 
 
 @pytest.mark.parametrize("block", MANUAL_CONFIGS)
-def test_the_configs_in_the_manual_are_valid(project, validator, block):
+def test_the_configs_in_the_manual_are_valid(project, validator, block, monkeypatch):
+    for name in re.findall(r"\$\{(\w+)\}", block):
+        monkeypatch.setenv(name, "stand-in")
     guide = "".join(
         (ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("components", "formats")
     )

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from databases import database, numbers, only  # noqa: F401
 
+from databases import database, numbers, only  # noqa: F401
 from docweir import ConfigError, TransientError
 from docweir.sources.sql.background import Background
 from docweir.sources.sql.cursor import Cursor

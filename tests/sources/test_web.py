@@ -8,7 +8,6 @@ import time
 
 import pytest
 from parsers.made_files import docx, paragraph, pdf
-from web_site import HTML, WebSite, crawled_site, html, moved  # noqa: F401
 
 from docweir.core.errors import ConfigError
 from docweir.core.kinds import LULL
@@ -16,6 +15,7 @@ from docweir.sources.web import Web
 from docweir.sources.web.addresses import Scope, normal_url
 from projects import counts, wait_until
 from servers import Reply
+from web_site import HTML, WebSite, crawled_site, html, moved  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("no_waits")
 

@@ -6,11 +6,11 @@ import threading
 from contextlib import suppress
 
 import pytest
-from web_site import HTML, WebSite, crawled_site, moved  # noqa: F401
 
 from docweir.sources.web import Web
 from projects import counts
 from servers import HOST, Reply
+from web_site import HTML, WebSite, crawled_site, moved  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("no_waits")
 
@@ -109,8 +109,10 @@ def test_a_link_that_never_worked_and_a_large_file_block_no_removals(web):
     assert web.paths() == {"/"}
 
 
-@pytest.mark.parametrize("damage", [None, b"no database" * 500])
-def test_a_lost_cache_costs_only_downloads(synced, damage):
+@pytest.mark.parametrize("home", ["home", "edited"])
+@pytest.mark.parametrize("damage", [None, b"no database" * 500], ids=["deleted", "damaged"])
+def test_a_lost_cache_costs_only_downloads(synced, damage, home):
+    synced.page("/", home, "hub")
     (cache,) = caches(synced)
     cache.write_bytes(damage) if damage else cache.unlink()
     hub, synced.pages["/hub"] = synced.pages["/hub"], Reply(status=503)

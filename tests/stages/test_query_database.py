@@ -3,8 +3,8 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
-from databases import database, only  # noqa: F401
 
+from databases import database, only  # noqa: F401
 from docweir import Document, Pipeline
 from servers import dead_port
 

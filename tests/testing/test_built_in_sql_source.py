@@ -1,9 +1,9 @@
 from itertools import count
 
 import pytest
-from databases import database  # noqa: F401
 
 from built_in import Sources
+from databases import database  # noqa: F401
 
 
 class TestSql(Sources):

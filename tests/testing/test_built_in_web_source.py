@@ -1,8 +1,8 @@
 import pytest
-from web_site import WebSite
 
 from built_in import Sources
 from servers import Reply
+from web_site import WebSite
 
 
 class TestWeb(Sources):

@@ -85,6 +85,8 @@ class Source(Component):
     """An id that is listed twice is the same item, and no conflict."""
     _lingers = False
     """While `context._watching`, a pass waits for news by itself, and the next starts at once."""
+    _has_history = False
+    """Set before `items`: the ledger has items of it."""
     _ask_ledger: Callable[[Mapping[str, str | None]], Collection[str]] | None = None
 
     def before_run(self, run_id: str) -> None:

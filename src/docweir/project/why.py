@@ -15,6 +15,7 @@ from docweir.sources.files import Files
 from docweir.sources.local_files import Sighting
 from docweir.sources.selection import Exclusion
 from docweir.sources.walk import prefix_of, printable
+from docweir.sources.web.addresses import normal_url
 from docweir.sync.ledger.history import History
 from docweir.sync.ledger.inquiry import KnownItem
 from docweir.sync.ledger.scopes import Scope, Scopes
@@ -65,7 +66,7 @@ class _Question:
         for path in paths:
             if (story := self._of_path(path)).findings:
                 return story
-        ids = [printable(name)]
+        ids = [printable(name), *filter(None, [normal_url(name)])]
         for path in paths:
             # The file may be gone, and is then known by its id alone.
             ids += filter(None, (reader._local.id_of(path) for reader in self._readers.values()))

@@ -37,10 +37,11 @@ def tell_gap(gap: StandingGap, history: History, *, whole: bool) -> Finding:
         message, time = f"It could not be moved: {gap.cause}.", history.time_of(gap.run)
         advice = "Every run tries it again."
         return Finding("note", gap.prefix, message, advice, time, gap.source, stage=gap.stage)
+    part = f"'{gap.prefix}'" if gap.prefix else "everything"
     return Finding(
         "unreachable",
         gap.prefix or ".",
-        f"The last listing could not see '{gap.prefix or '.'}': {gap.cause}.",
+        f"The last listing could not see {part}: {gap.cause}.",
         "Make it readable. Every run tries it again.",
         history.time_of(gap.run),
         gap.source,

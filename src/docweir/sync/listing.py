@@ -34,6 +34,7 @@ class Listing:
         self._owed = owed
         self._source = source
         source._ask_ledger = self._due_among
+        source._has_history = next(work.ledger.items.all_of(work.key), None) is not None
         self.to_move: dict[int, Item] = {}
         self._only_owed = only_owed
         self._found = self._checked(source)

@@ -174,8 +174,6 @@ class Crawl:
 
     def _take_page(self, node: Node, old: Page | None, fetched: Fetched) -> Item | None:
         url, page = node.url, fetched.page
-        if not old and not self._cache.has(PARTIAL) and not self._due({url: page.version}):
-            self._cache.mark(PARTIAL)
         if page != old:
             self._cache.keep(url, page)
         self._go_on(node, page)

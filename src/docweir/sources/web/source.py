@@ -12,8 +12,8 @@ from docweir.core.document import Document
 from docweir.core.errors import DocumentError, TransientError
 from docweir.core.kinds import Gap, Item, Source
 from docweir.core.values import to_json, unpack
-from docweir.formats.main_content import main_content
-from docweir.sources.web.cache import Cache
+from docweir.formats.main_content import extractor, main_content
+from docweir.sources.web.cache import PARTIAL, Cache
 from docweir.sources.web.crawl import Crawl
 from docweir.sources.web.frontier import Frontier
 from docweir.sources.web.options import WebOptions, check_options, normal_urls
@@ -39,6 +39,10 @@ class Web(WebOptions, Source):
         check_options(self)
         self._crawling = ExitStack()
 
+    def start(self) -> None:
+        if self.main_content:
+            extractor()
+
     def items(self) -> Iterator[Item | Gap]:
         self.close()
         with ExitStack() as self._crawling:
@@ -47,6 +51,8 @@ class Web(WebOptions, Source):
             cache = opened(
                 closing(Cache(self._cache_file(), self.log.warning, read_only=read_only))
             )
+            if self._has_history and next(cache.urls(), None) is None:
+                cache.mark(PARTIAL)
             frontier = opened(closing(Frontier()))
             yield from Crawl(self, requests, frontier, cache, self._due).items()
 
