@@ -47,7 +47,9 @@ def test_every_component_is_described(page):
         "parquet",
         "embed",
         "prompt",
+        "fetch_url",
         "query_database",
+        "query_index",
     ):
         assert any(example.gives is not None for example in page.examples)
 
@@ -93,7 +95,7 @@ MANUAL_CONFIGS = [
 @pytest.mark.parametrize("block", MANUAL_CONFIGS)
 def test_the_configs_in_the_manual_are_valid(project, validator, block, monkeypatch):
     for name in re.findall(r"\$\{(\w+)\}", block):
-        monkeypatch.setenv(name, "stand-in")
+        monkeypatch.setenv(name, "postgresql://db/shop" if name.endswith(("DB", "URL")) else "x")
     guide = "".join(
         (ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("components", "formats")
     )

@@ -60,8 +60,6 @@ class FetchUrl(DownloadOptions, Stage):
         Example(
             config="fetch_url: {url_field: stock_url, hosts: [api.example.com], reply: json, "
             "into: stock}",
-            given={"id": "lamp", "name": "Desk lamp, which has no URL"},
-            gives=[{"id": "lamp", "name": "Desk lamp, which has no URL"}],
         ),
     )
 

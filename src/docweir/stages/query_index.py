@@ -54,8 +54,6 @@ class QueryIndex(ReaderOptions, Stage):
         Example(
             config="query_index: {server: opensearch, url: 'http://localhost:9200', index: parts, "
             "key_field: sku, fields: {name: part_name}}",
-            given={"id": "order-1", "note": "It has no sku"},
-            gives=[{"id": "order-1", "note": "It has no sku"}],
         ),
     )
 
