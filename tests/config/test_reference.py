@@ -95,7 +95,7 @@ MANUAL_CONFIGS = [
 @pytest.mark.parametrize("block", MANUAL_CONFIGS)
 def test_the_configs_in_the_manual_are_valid(project, validator, block, monkeypatch):
     for name in re.findall(r"\$\{(\w+)\}", block):
-        monkeypatch.setenv(name, "postgresql://db/shop" if name.endswith(("DB", "URL")) else "x")
+        monkeypatch.setenv(name, "sqlite:///shop.db" if name == "SHOP_URL" else "x")
     guide = "".join(
         (ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("components", "formats")
     )
