@@ -286,3 +286,20 @@ def test_a_kill_loses_no_item(project, site, moves_on):
 def test_wrong_urls(urls):
     with pytest.raises(ConfigError, match=r"http or https URL|listed twice"):
         registry.build("source", "rss", {"urls": urls})
+
+
+def test_a_header_that_spells_the_site_leaves_ids_and_links_whole(project, site):
+    serve(site, rss("<guid isPermaLink='false'>1</guid><title>a</title><link>/a</link>"))
+    doc = only(configure(project, site, headers={site.url: {"Referer": site.url}}))
+    assert (doc["id"], doc["url"]) == (f"{site.url}/feed#1", f"{site.url}/a")
+
+
+def test_a_date_of_this_very_second_is_not_trusted(project, site):
+    now = format_datetime(datetime.now(UTC), usegmt=True)
+    for title in ("old", "new"):
+        whole = Reply(rss(item(1, title)).encode(), headers={"Last-Modified": now, "Date": now})
+        site.pages["/feed"] = lambda one, whole=whole: (
+            Reply(status=304) if one.headers["If-Modified-Since"] else whole
+        )
+        configure(project, site).sync()
+        assert titles(project) == [title]

@@ -453,3 +453,20 @@ def test_a_driver_without_a_timeout_is_given_up_on():
         list(background.awaited(answered.wait))
     answered.set()
     background.close(lambda: None)
+
+
+def test_after_waits_while_an_outage_holds_a_row_back(project, database, world):
+    fill(database, 2)
+    source = {
+        "url": database.url(),
+        "query": "SELECT id, name AS text FROM goods",
+        "id_field": "id",
+    }
+    source |= {"after": "DELETE FROM goods", "deletes": False}
+    project.configure({"sources": [{"sql": source}], "pipeline": ["fakes:Fragile"]})
+    world.broken["good 1"] = "down"
+    assert "was not run" in project.sync().warnings[0]
+    world.broken.clear()
+    assert project.sync().status == "ok"
+    assert len(project.index()) == 2
+    assert database.run("SELECT count(*) FROM goods") == [(0,)]

@@ -166,3 +166,15 @@ def test_no_retry_waits_past_the_deadline(project, site):
 def test_wrong_options(options, cause):
     with pytest.raises(ConfigError, match=cause):
         registry.build("stage", "fetch_url", {"url_field": "link", "hosts": "a.example"} | options)
+
+
+@pytest.mark.parametrize("bad_status", ["fail", "drop", "keep"])
+def test_a_wrong_key_holds_the_record_back_until_it_is_corrected(project, site, bad_status):
+    site.pages["/a"] = lambda one: Reply(b"ok", status=200 if one.headers["Key"] == "b" else 401)
+
+    def with_key(key):
+        options = {"headers": {site.url: {"Key": key}}, "bad_status": bad_status}
+        return synced(project, site, f"{site.url}/a", **options)
+
+    assert "HTTP 401" in outage(with_key("a"))
+    assert with_key("b").written == 1

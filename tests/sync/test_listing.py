@@ -49,8 +49,10 @@ class Topic(Stream):
         while True:
             for word in (self.context.folder / "topic").read_text().split()[position:]:
                 position += 1
-                yield Document(word, {"text": word}), position
-            if not self.context._watching:
+                if word == "!" and (self.context.folder / "down").exists():
+                    raise TransientError("the broker is gone")
+                yield Document(word.strip("-"), action="delete" if "-" in word else "add"), position
+            if not self.context._watching or (self.context.folder / "brief").exists():
                 return
             time.sleep(0.02)
             yield LULL
@@ -60,7 +62,7 @@ class Topic(Stream):
         from docweir.core.values import unpack
 
         ledger = sqlite3.connect(self.context.state_folder / "ledger.db")
-        (durable,) = ledger.execute("SELECT position FROM sources").fetchone()
+        (durable,) = ledger.execute("SELECT max(position) FROM sources").fetchone()
         ledger.close()
         with open(self.context.folder / "released", "a") as log:
             print(position, unpack(durable), file=log)
@@ -128,3 +130,32 @@ def test_a_watch_follows_a_stream_that_waits_and_ends_its_run_cleanly(project):
             process.kill()
     summary = json.loads(out)
     assert (process.returncode, summary["status"], summary["written"]) == (0, "ok", 2)
+
+
+def test_history_that_breaks_off_is_held_back_until_it_has_been_read_to_its_end(project):
+    project.configure("sources: [mine.py:Topic]").write("topic", "gone kept ! -gone")
+    project.sync()
+    project.remove(".docweir/docweir/ledger.db")
+    project.write("down", "")
+    for _ in range(2):
+        assert "the broker is gone" in project.sync().error
+        assert sorted(project.index()) == ["!", "kept"]
+    project.remove("down")
+    assert project.sync().status == "ok"
+    assert sorted(project.index()) == ["!", "kept"]
+
+
+def test_a_followed_stream_does_not_hurry_the_other_sources(project):
+    project.configure("sources: [mine.py:Rows, mine.py:Topic]\nwatch: {poll: 1h, rescan: 1h}")
+    project.write("rows.json", '[["row", "1"]]')
+    project.write("brief", "")
+    project.write("topic", "a")
+    with project.spawn("run", "--watch", "--workers", "0") as process:
+        try:
+            wait_until(lambda: project.lines("released"))
+            project.remove("fetched")
+            project.write("topic", "a b")
+            wait_until(lambda: "b" in project.index())
+        finally:
+            process.kill()
+    assert not (project.folder / "fetched").exists()

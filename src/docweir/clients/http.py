@@ -65,8 +65,27 @@ class BusyError(TransientError):
 
 
 def shown(url: object) -> str:
-    """The URL for a message: without its password, and without the query, which may be signed."""
-    return masked(re.split("[?#]", _CREDENTIALS_IN_URL.sub("", str(url)), maxsplit=1)[0])
+    """The URL for a message."""
+    return masked(bare(url))
+
+
+def bare(url: object) -> str:
+    """The URL without its password, and without the query, which may be signed."""
+    return re.split("[?#]", _CREDENTIALS_IN_URL.sub("", str(url)), maxsplit=1)[0]
+
+
+def conditions_for(headers: "httpx.Headers") -> dict[str, str]:
+    """The headers that ask whether the page with these reply headers has changed."""
+    if (tag := headers.get("ETag", "")) and tag.isascii():
+        return {"if-none-match": tag}
+    modified = headers.get("Last-Modified", "")
+    try:
+        moment = parsedate_to_datetime(modified)
+        # A page that was changed in this very second may be changed in it again.
+        is_settled = "Date" not in headers or moment < parsedate_to_datetime(headers["Date"])
+    except (ValueError, TypeError, OverflowError):
+        return {}
+    return {"if-modified-since": modified} if is_settled and modified.isascii() else {}
 
 
 def is_busy(status: int) -> bool:

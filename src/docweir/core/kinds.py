@@ -113,6 +113,10 @@ class Source(Component):
         """Whether `before_run` does anything, for which the stages have to have started."""
         return type(self).before_run is not Source.before_run
 
+    def _cleans_up_after(self) -> bool:
+        """Whether `after_run` may remove what was read, and so has to wait while work is left."""
+        return False
+
     def _due(self, versions: Mapping[str, str | None]) -> Collection[str]:
         """Those of these items that would be read if they were listed with these versions.
 
@@ -151,6 +155,8 @@ class Stream(Source):
 
     _is_fleeting = False
     """What it gives may be gone the next time, so that is made durable before any work on it."""
+    _is_replaying = False
+    """Set before `changes`: what it gives is history, of which only the outcome is written."""
     _rereading = False
     """`changes` sets this when it has to go over what it has given before."""
 

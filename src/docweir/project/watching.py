@@ -49,8 +49,8 @@ def watch(
                 summary = sync(live.settings, request, progress, stop, locked=True)
             if last is None or _is_news(summary, last, prompted=prompted):
                 yield summary
-            last, request = summary, usual
-            prompted = pace.wait(hurry=_left_work_due(summary), failed=bool(summary.error))
+            prompted = pace.wait(summary, was_whole=request.only == sources)
+            last, request = summary, replace(usual, only=pace.alone or sources)
             if not stop.is_set():
                 live.reload()
 
@@ -104,25 +104,29 @@ class _Pace:
 
     def __init__(self, live: _LiveConfig, events: FileEvents, stop: threading.Event) -> None:
         self._live, self._events, self._stop = live, events, stop
-        self._polling = self._lingering = False
+        self._polling = False
+        self._lingering: tuple[str, ...] = ()
+        self._deadline = 0.0
+        self.alone: tuple[str, ...] = ()
+        """The sources to go on with while the others are not due. If empty, all are."""
         self._announced = ""
 
     def arm(self, only: tuple[str, ...]) -> None:
         settings = self._live.settings
         paths: list[Path] = []
-        why_poll = lingering = None
+        why_poll, lingering = None, []
         for source in settings.sources:
             if not only or source.name in only:
                 bind(source.source, settings.context())
                 paths += (own := source.source._watched_paths())
                 if source.source._lingers:
-                    lingering = source.name
+                    lingering.append(source.name)
                 elif not own:
                     why_poll = f"the source '{source.name}' gives no file events"
         why_poll = self._events.arm(paths, settings.own_paths) or why_poll
-        self._polling, self._lingering = why_poll is not None, lingering is not None
+        self._polling, self._lingering = why_poll is not None, tuple(lingering)
         if lingering:
-            manner = f"Following the source '{lingering}'."
+            manner = f"Following the source '{lingering[0]}'."
         elif why_poll:
             manner = f"Polling every {settings.poll_seconds:g} s, as {why_poll}."
         else:
@@ -131,23 +135,26 @@ class _Pace:
             log.info("%s", manner)
         self._announced = manner
 
-    def wait(self, *, hurry: bool, failed: bool) -> bool:
+    def wait(self, last: Summary, *, was_whole: bool) -> bool:
         """Return when a run is due or the watch is to stop, and say whether a change was seen."""
-        if self._lingering and not failed:
-            return self._changed()
         settings = self._live.settings
         seconds = settings.rescan_seconds
-        if hurry or self._polling:
+        if _left_work_due(last) or self._polling:
             seconds = min(seconds, settings.poll_seconds)
-        deadline = time.monotonic() + seconds
+        if was_whole or last.error:
+            self._deadline = time.monotonic() + seconds
+        self.alone = ()
         while not self._stop.is_set():
             if self._changed():
                 self._let_settle()
                 return True
-            if time.monotonic() >= deadline:
+            if time.monotonic() >= self._deadline:
                 if seconds == settings.rescan_seconds:
                     # The listing is for missed events, so their source is renewed as well.
                     self._events.close()
+                break
+            if self._lingering and not last.error:
+                self.alone = self._lingering
                 break
         return False
 

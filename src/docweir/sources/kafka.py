@@ -76,7 +76,7 @@ class Kafka(KafkaOptions, Stream):
                 raise ConfigError(f"docweir sets '{name}' itself.", option="settings")
 
     def _decode(self, value: bytes) -> dict[str, Any]:
-        """The fields in a message's value. Override this for a format other than JSON."""
+        """The fields in a message's value."""
         return as_object(json_value(_text(value, "value")))
 
     def changes(self, position: Any) -> Iterator[tuple[Document | DocumentError, Any]]:
@@ -146,7 +146,7 @@ class Kafka(KafkaOptions, Stream):
             starts[partition] = offset
         context, follows = self.context, self.start_at == "committed"
         # The engine holds history back until the pass ends, so that pass must be all of it.
-        is_history = known is None or self._rereading
+        is_history = known is None or self._rereading or self._is_replaying
         return Route(
             starts,
             earliest,
@@ -164,7 +164,7 @@ class Kafka(KafkaOptions, Stream):
             for event in events or [LULL]:
                 yield event
                 count += isinstance(event, Received)
-                if count == self.max_messages:
+                if count == self.max_messages and not (self._is_replaying or self._rereading):
                     return
             if endless and reader.has_begun and time.monotonic() > deadline:
                 return

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from docweir.clients.download import Download, Downloader, DownloadOptions, in_background, web_url
 from docweir.clients.hosts import check_headers
-from docweir.clients.http import check_status, shown
+from docweir.clients.http import bare, check_status, conditions_for, shown
 from docweir.core.component import Example
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError, DocweirError, Problems, describe
@@ -29,7 +29,6 @@ _FEEDS_AT_ONCE = 4
 _MOST_FAULTS_SHOWN = 10
 _PATIENCE = 0.05
 _NOT_MODIFIED = 304
-_CONDITIONS = {"ETag": "if-none-match", "Last-Modified": "if-modified-since"}
 _SUBSTANCE = ("title", "text", "url", "enclosures")
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
@@ -152,13 +151,13 @@ class Rss(DownloadOptions, Stream):
             if number > done and not self._is_too_old(change)
         ]
         if news:
-            whole = {"content": content, "conditions": _conditions(download.reply)}
+            whole = {"content": content, "conditions": conditions_for(download.reply.headers)}
             news[-1] = news[-1]._replace(mark=whole)
         return news
 
     def _records(self, url: str, download: Download) -> list[_Change]:
         feed = parse_feed(download.data, download.reply.charset_encoding, sanitize=self.keep_html)
-        base = shown(download.reply.url)
+        base = bare(download.reply.url)
         faults: list[_Change] = []
         items = []
         for number, entry in enumerate(feed.entries, 1):
@@ -168,7 +167,7 @@ class Rss(DownloadOptions, Stream):
                     continue
                 if self.id_field and self.id_field not in fields:
                     raise DocumentError(f"no id: it has no {self.id_field}")
-                items.append(fields | {"feed": shown(url)})
+                items.append(fields | {"feed": bare(url)})
             except DocumentError as error:
                 faults.append(DocumentError(f"{shown(url)}, item {number}: {error}"))
         if self.id_field:
@@ -196,14 +195,6 @@ class Rss(DownloadOptions, Stream):
 def _check_conditional(reply: "httpx.Response") -> None:
     if reply.status_code != _NOT_MODIFIED:
         check_status(reply)
-
-
-def _conditions(reply: "httpx.Response") -> dict[str, str]:
-    for name, condition in _CONDITIONS.items():
-        # A date only where there is no tag: it misses an edit within the same second.
-        if (value := reply.headers.get(name)) and value.isascii() and value.isprintable():
-            return {condition: value}
-    return {}
 
 
 def _summary(faults: list[str], feeds: int) -> str:

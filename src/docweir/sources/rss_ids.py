@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from docweir.clients.http import shown
+from docweir.clients.http import bare
 from docweir.core.secrets import sounds_secret
 
 _UNIQUE_EVERYWHERE = re.compile(r"https?://|tag:|urn:", re.IGNORECASE)
@@ -26,7 +26,7 @@ def feed_name(url: str) -> str:
         for name, value in parse_qsl(urlsplit(url).query, keep_blank_values=True)
         if not (sounds_secret(name) or _ALSO_SECRET.fullmatch(name))
     ]
-    return f"{shown(url)}?{digest(query)[:8]}" if query else shown(url)
+    return f"{bare(url)}?{digest(query)[:8]}" if query else bare(url)
 
 
 def item_ids(items: Sequence[dict[str, Any]], feed: str, home_page: str | None) -> list[str]:

@@ -106,6 +106,9 @@ class Solr(IndexSource):
     def _acts_first(self) -> bool:
         return bool(self.pre_actions) or type(self).before_run is not Solr.before_run
 
+    def _cleans_up_after(self) -> bool:
+        return bool(self.post_actions)
+
     def before_run(self, run_id: str) -> None:
         self._act("pre_actions", run_id)
 

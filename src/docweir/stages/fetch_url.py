@@ -11,7 +11,7 @@ from docweir.clients.http import BusyError, StatusError, is_busy, shown
 from docweir.core.charset import decode
 from docweir.core.component import Example
 from docweir.core.document import Document
-from docweir.core.errors import DocumentError, Problems, describe
+from docweir.core.errors import DocumentError, Problems, TransientError, describe
 from docweir.core.json_values import DECODER, NUMBER_TOO_LONG, TOO_DEEP, is_too_deep
 from docweir.core.kinds import Stage
 from docweir.core.options import Size, TextList, option
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import httpx
 
 _ANY_HOST = "*"
+_OF_A_WRONG_KEY = (401, 407)
 _STATUS = re.compile("[345]([0-9][0-9x]|xx)")
 
 
@@ -117,8 +118,15 @@ class FetchUrl(DownloadOptions, Stage):
     def _check_status(self, reply: "httpx.Response") -> None:
         if self._is_outage(reply.status_code):
             raise BusyError(reply)
+        # No change of a secret makes a record due, so only a transient failure is tried again.
+        if reply.status_code in _OF_A_WRONG_KEY and self._has_sent_headers(reply):
+            raise TransientError(f"{StatusError(reply)}. Check the key in `headers`")
         if not reply.is_success and self.bad_status != "keep":
             raise StatusError(reply)
+
+    def _has_sent_headers(self, reply: "httpx.Response") -> bool:
+        sent = reply.request.headers
+        return any(name in sent for own in self.headers.values() for name in own)
 
     def _is_outage(self, status: int) -> bool:
         if self.retry_statuses is None:

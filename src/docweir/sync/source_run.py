@@ -100,12 +100,26 @@ class SourceRun:
                         raise InterruptedRunError
                     self._call("before_run", lambda: source.before_run(run_id))
                 self._sync_and_move(pool, acts=acts)
-            if acts:
+            if acts and not self._must_put_off_cleaning_up():
                 self._call("after_run", lambda: source.after_run(run_id))
         finally:
             self._announce_removals()
             with started:
                 self._call("close", source.close)
+
+    def _must_put_off_cleaning_up(self) -> bool:
+        work = self._work
+        if not self._source._cleans_up_after():
+            return False
+        with self._delivery.turn():
+            left = self._ledger.remarks.count_transient(work.key)
+            left += sum(self._ledger.records.held(work.key).values())
+        if left:
+            work.summary.warnings.append(
+                f"The source '{work.name}' has work left for the next run, so what should follow "
+                "its reading was not run."
+            )
+        return bool(left)
 
     def _recipe(self) -> Recipe:
         settings, work = self._shared.settings, self._work

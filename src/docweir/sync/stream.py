@@ -62,7 +62,11 @@ class StreamReading:
         ledger.records.make_due(owed)
 
         self._position = ledger.changes.position(work.key) if stored else None
-        self._replaying = stored is None and bool(work.found_in_index)
+        self._replay_fact = f"replaying: {work.name}"
+        self._replaying = False
+        if ledger.fact(self._replay_fact) or (stored is None and work.found_in_index):
+            self._begin_replay()
+        stream._is_replaying = self._replaying
         if stored is None and work.found_in_index != 0:
             ledger.swap(history_lost(work.name), True)
         self._incoming = iter(()) if only_owed else self._read(self._position)
@@ -81,6 +85,11 @@ class StreamReading:
     @property
     def awaits_sink(self) -> bool:
         return bool(self._order.waiting or self._queued_due)
+
+    def _begin_replay(self) -> None:
+        """It lasts until the stream has been read to its end, over as many runs as that takes."""
+        self._replaying = True
+        self._ledger.swap(self._replay_fact, True)
 
     def _has_room(self) -> bool:
         return self._in_flight < _MOST_IN_FLIGHT and self._bytes < _MOST_BYTES
@@ -127,15 +136,18 @@ class StreamReading:
     def due(self) -> list[ItemWork]:
         changes, work = self._ledger.changes, self._work
         if self._stream._rereading and not (self._replaying or self._only_owed):
-            self._replaying = True
+            self._begin_replay()
             self._ledger.remarks.forget_failed_changes(work.key)
         self._take_in()
         # History must not reach the index again, or deleted records and old rights would be back.
-        if self._replaying and not self._read_to_end:
+        if self._replaying and self.error:
+            self._queued_due, self._more_in_ledger = True, False
+        if self._replaying and (self.error or not self._read_to_end):
             return []
         if self._read_to_end and not self._queued_due:
             if self._replaying:
                 changes.fold(self._item, _updated)
+                self._ledger.swap(self._replay_fact, None)
             changes.append_due(self._item, work.run, self._owed)
             self._queued_due = self._more_in_ledger = True
         if self._more_in_ledger and len(self._order) < _MOST_IN_ORDER:

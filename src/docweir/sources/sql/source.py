@@ -56,6 +56,9 @@ class Sql(Source, RowOptions):
     def _acts_first(self) -> bool:
         return bool(self.before) or type(self).before_run is not Sql.before_run
 
+    def _cleans_up_after(self) -> bool:
+        return bool(self.after)
+
     def before_run(self, run_id: str) -> None:
         self._execute(self.before, "before")
 

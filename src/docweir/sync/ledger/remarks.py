@@ -48,6 +48,10 @@ class Remarks(Table):
         query = f"SELECT record FROM remarks WHERE {_FAILED} AND source = ? AND record NOTNULL"
         return [key for (key,) in self._db.execute(query, (source,))]
 
+    def count_transient(self, source: int) -> int:
+        query = f"SELECT count(*) FROM remarks WHERE {_FAILED} AND source = ? AND transient"
+        return int(self._one(query, source))
+
     def over_limits(self) -> list[tuple[int, int | None]]:
         """The items and records that have failed by passing a limit of the config."""
         query = f"SELECT item, record FROM remarks WHERE {_FAILED} AND cause LIKE '%(limits.%)'"
