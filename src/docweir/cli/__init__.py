@@ -27,6 +27,7 @@ def docweir() -> None:
 for _command in (
     authoring.init,
     authoring.check,
+    authoring.convert,
     authoring.explain,
     authoring.schema,
     mending.audit,

@@ -1,4 +1,4 @@
-"""The commands `init`, `check`, `explain` and `schema`."""
+"""The commands `init`, `check`, `convert`, `explain` and `schema`."""
 
 import json
 from pathlib import Path
@@ -31,8 +31,26 @@ def check(config: Path, as_json: bool) -> None:
     sources = authoring.check(config)
     if as_json:
         say_json({"status": "ok", "problems": []})
+    elif not sources:
+        say(f"{config} is valid. It has no sources, and `docweir try` runs it.")
     else:
         say(f"{config} is valid: {count_of(len(sources), 'source')} ({', '.join(sources)}).")
+
+
+@command("convert")
+@click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
+def convert(file: Path | None, config: Path, as_json: bool) -> None:
+    """Print a Lucille or Norconex config as native YAML.
+
+    The config is FILE, or the one that -c names.
+    """
+    from docweir.project import authoring
+
+    text = authoring.convert(file or config)
+    if as_json:
+        say_json({"status": "ok", "yaml": text})
+    else:
+        click.echo(text.encode(), nl=False)
 
 
 @command("explain")

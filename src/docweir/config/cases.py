@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from docweir.config.foreign import ForeignFile
 from docweir.config.reading import ConfigFile
 from docweir.core.errors import ConfigError, KeyPath, Problems, unknown
 from docweir.core.options import option, relative_to, validate_options
@@ -55,7 +56,7 @@ class Case:
     """If not, the test runs though a source lacks its password."""
 
 
-def read_cases(config: ConfigFile, problems: Problems) -> list[Case]:
+def read_cases(config: ConfigFile | ForeignFile, problems: Problems) -> list[Case]:
     """The tests that are sound. The faults of the others go to `problems`."""
     data: dict[str, Any] = config.data or {}
     entries = data.get("tests") or []
@@ -66,7 +67,7 @@ def read_cases(config: ConfigFile, problems: Problems) -> list[Case]:
     for number, entry in enumerate(entries):
         path = ("tests", number)
         with problems.under(*path), relative_to(config.path.parent):
-            case = _case(entry, data, path, config._line(path))
+            case = _case(entry, data, path, config.line(path))
             if cases.setdefault(case.name, case) is not case:
                 raise ConfigError(f"two tests are named '{case.name}'. Rename one.", option="name")
     return list(cases.values())

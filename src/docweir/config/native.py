@@ -1,5 +1,6 @@
 """From the native config's data to what a run, or a pipeline alone, needs."""
 
+import operator
 import os
 from collections import Counter
 from collections.abc import Iterable
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from docweir.config.cases import Case, read_cases, refuse_unknown_sources
-from docweir.config.reading import ConfigFile
+from docweir.config.foreign import ForeignFile, open_config
 from docweir.config.sections import BrakeSection, LimitsSection, MemoSection, Top, WatchSection
 from docweir.core import registry
 from docweir.core.component import option_values
@@ -26,12 +27,19 @@ class Config:
     that `search` and `try` work without the sink's password."""
 
     def __init__(self, path: Path) -> None:
-        self._file = ConfigFile(path)
+        self._file = open_config(path)
         self.path = self._file.path
         if not isinstance(self._file.data, dict):
             hint = "a config should be a map with the key `sources`. `docweir init` writes one."
             raise self._file.error([Problem(hint)])
         self._data: dict[str, Any] = self._file.data
+
+    def check(self) -> list[str]:
+        """The names of the sources. A Norconex config has only a pipeline."""
+        if isinstance(self._file, ForeignFile) and self._file.dialect == "norconex":
+            self.pipeline()
+            return []
+        return [source.name for source in self.settings().sources]
 
     def state_folder(self) -> Path:
         problems = Problems()
@@ -48,6 +56,8 @@ class Config:
         problems = Problems()
         problems.refuse_unknown(self._data, declared_options(Top), "key")
         named = self._named_pipelines()
+        if not named:
+            self._raise_any(Problems(), ("pipelines",))
         if name is None and "pipeline" not in self._data and named:
             if len(named) > 1:
                 raise ConfigError(
@@ -127,7 +137,7 @@ class Config:
 
     def _raise_any(self, problems: Problems, *parts: KeyPath) -> None:
         in_reading = self._file.problems.found
-        relevant = [p for p in in_reading if any(p.path[: len(part)] == part for part in parts)]
+        relevant = [p for p in in_reading if any(_overlap(p.path, part) for part in parts)]
         if problems.found or relevant:
             raise self._file.error([*relevant, *problems.found])
 
@@ -199,6 +209,10 @@ class Config:
                     }
                 sources.append(SourceSettings(name, source, tree, brake, entry, stages))
         return sources
+
+
+def _overlap(one: KeyPath, other: KeyPath) -> bool:
+    return all(map(operator.eq, one, other))
 
 
 def _with_common_options_inside(entry: Any) -> Any:

@@ -23,17 +23,34 @@ _VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}]*))?\})?")
 _TAG = "tag:yaml.org,2002:"
 
 
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MOST_BYTES + 1)
+    except FileNotFoundError:
+        hint = "Write one with `docweir init FOLDER`, or name another with -c."
+        cause = f"there is no such config. {hint}"
+    except OSError as error:
+        cause = f"cannot be read: {error.strerror}."
+    else:
+        if len(content) <= MOST_BYTES:
+            return decode(content).removesuffix("\x1a")
+        cause = "a config may have at most 1 MiB."
+    raise ConfigError([Problem(cause, (), str(path))])
+
+
 class ConfigFile:
     """Raises ConfigError if the file is not YAML. Lesser faults wait in `problems`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: str, *, fills_variables: bool = True) -> None:
         self.path = path.absolute()
         self.problems = Problems()
         self._name = str(path)
         self._lines: dict[tuple[str, ...], int] = {}
         self._values = 0
+        self._fills_variables = fills_variables
         self._yaml = YAML(typ="safe", pure=True)
-        root = self._compose(self._text())
+        root = self._compose(text)
         self.data = None if root is None else self._convert(root, ())
 
     def error(self, problems: Iterable[Problem]) -> ConfigError:
@@ -41,10 +58,10 @@ class ConfigFile:
         unfilled = {problem.path for problem in self.problems.found}
         # A value whose variable is missing would only be reported a second time.
         own = [p for p in problems if p.path not in unfilled or p in self.problems.found]
-        located = [replace(p, file=self._name, line=self._line(p.path)) for p in own]
+        located = [replace(p, file=self._name, line=self.line(p.path)) for p in own]
         return ConfigError(sorted(dict.fromkeys(located), key=lambda problem: problem.line or 0))
 
-    def _line(self, path: KeyPath) -> int:
+    def line(self, path: KeyPath) -> int:
         steps = tuple(map(str, path))
         while steps and steps not in self._lines:
             steps = steps[:-1]
@@ -52,19 +69,6 @@ class ConfigFile:
 
     def _refusal(self, message: str, line: int | None = None) -> ConfigError:
         return ConfigError([Problem(message, (), self._name, line)])
-
-    def _text(self) -> str:
-        try:
-            with self.path.open("rb") as stream:
-                content = stream.read(MOST_BYTES + 1)
-        except FileNotFoundError:
-            hint = "Write one with `docweir init FOLDER`, or name another with -c."
-            raise self._refusal(f"there is no such config. {hint}") from None
-        except OSError as error:
-            raise self._refusal(f"cannot be read: {error.strerror}.") from None
-        if len(content) > MOST_BYTES:
-            raise self._refusal("a config may have at most 1 MiB.")
-        return decode(content).removesuffix("\x1a")
 
     def _compose(self, text: str) -> Node | None:
         try:
@@ -145,6 +149,8 @@ class ConfigFile:
         kind = str(node.tag).removeprefix(_TAG)
         # YAML 1.2 has no dates, and whoever writes 00501 means those five characters.
         if kind in ("str", "timestamp", "value", "merge") or re.fullmatch(r"0\d+", node.value):
+            if not self._fills_variables:
+                return node.value
             return _VARIABLE.sub(lambda found: self._variable(found, path), node.value)
         if kind in ("null", "bool", "int", "float"):
             try:

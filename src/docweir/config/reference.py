@@ -55,6 +55,8 @@ def pages(name: str | None = None) -> list[Page]:
     """Every component's page, or those of one name, which may be `file.py:Class`."""
     if name and ":" in name:
         return [_page(name, registry.load_class(name))]
+    if name and registry.is_of_a_dialect(name):
+        return [_page(name, cls) for cls in registry.dialect_classes(name)]
     named = [entry for classes in registry.catalogue().values() for entry in classes.items()]
     found = [_page(known, cls) for known, cls in named if name in (None, known)]
     if name in ("if", "if_not", "then", "else", "when", "recurse", "on_error", "error_field"):

@@ -8,6 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from docweir.config.cases import CaseKeys, Expectation
 from docweir.config.sections import SECTIONS, Top
 from docweir.core import registry
+from docweir.core.builtin import DIALECTS
 from docweir.core.comparisons import ORDERINGS
 from docweir.core.conditions import GROUPS
 from docweir.core.kinds import Source
@@ -16,6 +17,8 @@ from docweir.pipeline.steps import OnError
 
 Schema = dict[str, Any]
 
+_OF_A_DIALECT = rf"^({'|'.join(DIALECTS)})\."
+_OTHER_NAME = f":|{_OF_A_DIALECT}"
 _TEXT: Schema = {"type": "string"}
 _VARIABLE: Schema = {"type": "string", "pattern": r"\$\{"}
 
@@ -95,10 +98,10 @@ def _entries(classes: dict[str, Any], beside: Schema, defs: Schema) -> list[Sche
             options["type"] = ["object", "null"]
         entries.append(_map(beside | {name: options}, name))
     own_class = {
-        "patternProperties": {":": {"type": ["object", "null"]}},
-        "not": {"propertyNames": {"pattern": "^[^:]*$"}},
+        "patternProperties": {_OTHER_NAME: {"type": ["object", "null"]}},
+        "not": {"propertyNames": {"not": {"pattern": _OTHER_NAME}}},
     }
-    return [*entries, {"type": "string", "pattern": ":"}, _map(beside) | own_class]
+    return [*entries, {"type": "string", "pattern": _OTHER_NAME}, _map(beside) | own_class]
 
 
 def _condition() -> Schema:
@@ -118,11 +121,15 @@ def _condition() -> Schema:
         "id": compared,
         "body": compared,
         "css": _TEXT,
+        "script": {"type": ["string", "object"]},
         "not": _ref("condition"),
         **{group: _list_of("condition") for group in GROUPS},
     }
     field = _map({"field": _TEXT} | comparison, "field") | {"minProperties": 2}
-    return {"anyOf": [field, *(_map({key: shape}, key) for key, shape in alone.items())]}
+    of_a_dialect = _map({}) | {"patternProperties": {_OF_A_DIALECT: {}}, "minProperties": 1}
+    return {
+        "anyOf": [field, of_a_dialect, *(_map({key: shape}, key) for key, shape in alone.items())]
+    }
 
 
 def _with_variables(options: Schema) -> Schema:

@@ -88,3 +88,11 @@ BUILT_IN: dict[str, dict[str, str]] = {
         "solr": "docweir.sinks.solr:Solr",
     },
 }
+
+CONDITIONS = {"script": "docweir.stages.script:ScriptCondition"}
+
+DIALECTS = {
+    "lucille": "docweir.dialects.lucille.base:LUCILLE",
+    "norconex": "docweir.dialects.norconex.base:NORCONEX",
+}
+"""The catalogues of the components whose names start with `lucille.` and `norconex.`."""

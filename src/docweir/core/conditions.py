@@ -2,18 +2,32 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
-from docweir.core import comparisons
+from docweir.core import comparisons, registry
 from docweir.core.charset import decode
+from docweir.core.component import Component
 from docweir.core.document import Document
 from docweir.core.errors import ConfigError, Problems
+from docweir.core.options import declared_options
 from docweir.core.values import MISSING, lookup
 
 Test = Callable[[Document], bool]
 
 GROUPS = ("all_of", "any_of", "none_of")
-SUBJECTS = ("has", "field", "id", "body", "css", "not", *GROUPS)
+SUBJECTS = ("has", "field", "id", "body", "css", "script", "not", *GROUPS)
+
+
+class Check(Component):
+    """A condition with options, which may have something to open. A config may shorten the options
+    to the value of the first."""
+
+    _kind = "condition"
+    _uses_clock = False
+
+    def test(self, doc: Document) -> bool:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -21,6 +35,8 @@ class Condition:
     test: Test
     uses_clock: bool = False
     """The answer may change although the document does not."""
+    checks: tuple[Check, ...] = ()
+    """To be started before the first test."""
 
 
 def compile_condition(written: Any) -> Condition:
@@ -29,7 +45,8 @@ def compile_condition(written: Any) -> Condition:
         raise ConfigError(
             "a condition should be a map, such as {has: title} or {field: status, equals: draft}."
         )
-    subjects = [key for key in SUBJECTS if key in written]
+    known = [*SUBJECTS, *filter(registry.is_of_a_dialect, map(str, written))]
+    subjects = [key for key in known if key in written]
     if len(subjects) > 1:
         raise ConfigError(
             f"'{subjects[0]}' and '{subjects[1]}' are two conditions. Put them in `all_of: [...]`."
@@ -38,15 +55,24 @@ def compile_condition(written: Any) -> Condition:
         raise ConfigError("the condition does not say what to test. Add `field: NAME`.")
     problems = Problems()
     beside = comparisons.KEYS if subjects in ([], ["field"]) else ()
-    problems.refuse_unknown(written, [*SUBJECTS, *beside], "condition")
+    problems.refuse_unknown(written, [*known, *beside], "condition")
     if subjects == ["field"]:
         problems.raise_any()
         return _field(written)
     for subject in subjects:
         with problems.under(subject):
-            condition = _COMPILERS[subject](written[subject])
+            compile_ = _COMPILERS.get(subject, partial(_check, subject))
+            condition = compile_(written[subject])
     problems.raise_any()
     return condition
+
+
+def _check(name: str, written: Any) -> Condition:
+    cls = registry.find_condition(name)
+    if not isinstance(written, Mapping | None):
+        written = {next(iter(declared_options(cls))): written}
+    check = cast(Check, registry.construct(cls, name, written))
+    return Condition(check.test, check._uses_clock, (check,))
 
 
 def _name(written: Any, key: str) -> str:
@@ -120,7 +146,8 @@ def _until(decisive: bool, members: list[Condition]) -> Condition:
                 return decisive
         return not decisive
 
-    return Condition(test, any(member.uses_clock for member in members))
+    checks = tuple(check for member in members for check in member.checks)
+    return Condition(test, any(member.uses_clock for member in members), checks)
 
 
 def _all(members: list[Condition]) -> Condition:
@@ -129,7 +156,7 @@ def _all(members: list[Condition]) -> Condition:
 
 def negated(condition: Condition) -> Condition:
     inner = condition.test
-    return Condition(lambda doc: not inner(doc), condition.uses_clock)
+    return Condition(lambda doc: not inner(doc), condition.uses_clock, condition.checks)
 
 
 _COMPILERS: dict[str, Callable[[Any], Condition]] = {

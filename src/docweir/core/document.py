@@ -1,6 +1,7 @@
 """What stages work on and sinks receive."""
 
 import os
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from docweir.core.blob import Blob
@@ -27,6 +28,23 @@ def action_named(name: object) -> Action:
     raise DocumentError(unknown("action", name, _ACTIONS))
 
 
+MATCHING = "\0matching"
+"""In a delete, the name of a field like `{"path": "a.pdf"}`: all that matches it is to go."""
+
+
+@dataclass
+class Content:
+    """Marks a document whose body is its blob even beside a field `text`, as in Norconex."""
+
+    type: str = "application/octet-stream"
+    encoding: str | None = None
+    """A codec's name. Without it the encoding is detected."""
+    is_rewritten: bool = False
+    is_parsed: bool = False
+    made_by: tuple[str, ...] = ()
+    """The splitters that have made it and its ancestors."""
+
+
 class Document:
     """An id, fields, and perhaps raw bytes and attached children.
 
@@ -35,6 +53,7 @@ class Document:
 
     __slots__ = (
         "_blob",
+        "_content",
         "_fate",
         "_notes",
         "_outline",
@@ -60,6 +79,7 @@ class Document:
         self.action: Action = "add" if action == "add" else action_named(action)
         self.children: list[Document] = []
         self._blob = blob if blob is None or isinstance(blob, Blob) else Blob(blob)
+        self._content: Content | None = None
         self._outline: Outline | None = None
         self._whole_only: tuple[str, ...] = ()
         """Bulky fields that `parse` wrote, which the parts of a split do not copy."""
@@ -83,6 +103,9 @@ class Document:
 
         Setting it writes to the same place, so that one stage serves before and after `parse`.
         """
+        if content := self._content:
+            data = self._blob.read() if self._blob else b""
+            return data.decode(content.encoding, "replace") if content.encoding else decode(data)
         text = self.fields.get("text")
         if text is not None:
             return text if isinstance(text, str) else "\n".join(map(as_text, as_list(text)))
@@ -90,8 +113,12 @@ class Document:
 
     @body.setter
     def body(self, text: str) -> None:
-        if self.fields.get("text") is None and self._blob is not None:
-            self._blob = Blob(text.encode(errors="replace"), self._blob.name)
+        if self._content:
+            self._content.encoding, self._content.is_rewritten = "utf-8", True
+        if self._content or (self.fields.get("text") is None and self._blob is not None):
+            self._blob = Blob(
+                text.encode(errors="replace"), self._blob.name if self._blob else None
+            )
         else:
             self.fields["text"] = text
 
@@ -144,6 +171,7 @@ class Document:
         twin = Document(self.id, copy_value(self.fields), self._blob, action=self.action)
         twin.children = [child.copy() for child in self.children]
         twin._outline, twin._whole_only = self._outline, self._whole_only
+        twin._content = self._content and replace(self._content)
         return twin
 
     def to_dict(self) -> dict[str, Any]:
@@ -156,6 +184,8 @@ class Document:
         flat = {"id": self.id, **self.fields}
         if flat["id"] is not self.id:
             claim_name(flat, "id", self.id)
+        if self._content:
+            claim_name(flat, "content", self.body)
         if self.children:
             claim_name(flat, "children", [child.to_dict() for child in self.children])
         return flat

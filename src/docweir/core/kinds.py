@@ -65,6 +65,11 @@ class Source(Component):
     incremental: bool = option(
         True, "With false, every run reads and writes everything.", fingerprint=False
     )
+    pass_through: bool = option(
+        False,
+        "With `deletes: false`, load as a plain indexer does: the last document with an id wins, "
+        "only an explicit delete removes one, and the ledger keeps no account of documents.",
+    )
 
     refresh_after: Duration | None = option(
         None,
@@ -276,6 +281,9 @@ class Stage(Component):
     placement: ClassVar[Literal["before", "after", "anywhere"]] = "anywhere"
     """Where the stage belongs, in relation to `parse`."""
 
+    _is_last = False
+    """It readies documents for the sink, so it also gets those that have been skipped."""
+
     @property
     def memoize(self) -> Sequence[str]:
         """Set this to the fields that a costly stage reads, and its results are kept by them.
@@ -328,6 +336,11 @@ class Sink(Component):
         "How often to send again what was refused for now. The waits double from half a second.",
         ge=0,
         fingerprint=False,
+    )
+    own_fields: bool = option(
+        True,
+        "With false, documents carry neither `record_id` nor `docweir_source`, so the index "
+        "cannot be counted, audited or rebuilt.",
     )
 
     _prefers_whole = False
@@ -385,6 +398,10 @@ class Sink(Component):
 
     def after_run(self, run_id: str) -> None:
         """Called once all sources are done, unless the run has failed."""
+
+    def _delete_matching(self, entries: Sequence[Entry]) -> Refusals:
+        """Remove every document in an entry's place that has the value of its one field."""
+        return [DocumentError(f"the sink '{self._label}' cannot delete by a field")] * len(entries)
 
     # In a rebuild, a sink whose context has a `_generation` works on a new index of that name.
     # These three are called on one that has none, and was started with `read_only`.

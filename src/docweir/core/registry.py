@@ -3,12 +3,13 @@
 import inspect
 import os
 from collections.abc import Collection, Mapping
+from importlib import import_module
 from typing import Annotated, Any
 
 import pydantic
 
 from docweir.core import usercode
-from docweir.core.builtin import BUILT_IN
+from docweir.core.builtin import BUILT_IN, CONDITIONS, DIALECTS
 from docweir.core.component import Component, refuse_reserved_options
 from docweir.core.errors import ConfigError, Problems, describe, nearest, unknown
 from docweir.core.kinds import KINDS, Handler
@@ -31,6 +32,8 @@ def find(kind: str, name: str) -> type[Component]:
     base = KINDS[kind]
     if name in BUILT_IN[kind] or ":" in name:
         cls = load_class(BUILT_IN[kind].get(name, name))
+    elif is_of_a_dialect(name):
+        cls = _of_dialect(kind, name)
     else:
         cls = _installed(kind, name)
     if not issubclass(cls, base):
@@ -50,6 +53,35 @@ def find(kind: str, name: str) -> type[Component]:
             )
     refuse_reserved_options(cls, base)
     return cls
+
+
+def find_condition(name: str) -> type[Component]:
+    return load_class(CONDITIONS[name]) if name in CONDITIONS else _of_dialect("condition", name)
+
+
+def is_of_a_dialect(name: str) -> bool:
+    dialect, dot, rest = name.partition(".")
+    return dialect in DIALECTS and bool(dot) and ":" not in rest
+
+
+def dialect_classes(name: str) -> list[type[Component]]:
+    """The components of that name, of any kind."""
+    offered = _offered_beside(name)
+    if not (found := [cls for (_, known), cls in offered.items() if known == name]):
+        raise ConfigError(unknown("component", name, {known for _, known in offered}))
+    return found
+
+
+def _of_dialect(kind: str, name: str) -> type[Component]:
+    offered = _offered_beside(name)
+    if (kind, name) not in offered:
+        raise ConfigError(unknown(kind, name, (known for of, known in offered if of == kind)))
+    return offered[kind, name]
+
+
+def _offered_beside(name: str) -> Mapping[tuple[str, str], type[Component]]:
+    module, _, attribute = DIALECTS[name.partition(".")[0]].partition(":")
+    return dict(getattr(import_module(module), attribute).components())
 
 
 def load_class(target: str) -> type[Component]:
@@ -102,7 +134,10 @@ def catalogue() -> dict[str, dict[str, type[Component]]]:
 
 def build(kind: str, name: str, options: Any = None) -> Component:
     """A component with its options validated."""
-    cls = find(kind, name)
+    return construct(find(kind, name), name, options)
+
+
+def construct(cls: type[Component], name: str, options: Any) -> Component:
     if not isinstance(options, Mapping | None):
         example = next(iter(declared_options(cls)), None)
         hint = f"such as `{name}: {{{example}: ...}}`" if example else "and it has none"

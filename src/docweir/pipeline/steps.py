@@ -83,7 +83,10 @@ class Branch(Step):
                     passage.family.uses_clock = True
                 try:
                     holds = test(passage.doc)
-                except Exception as error:
+                except TransientError as error:
+                    holds = False
+                    passage.family.held_back = (self.name, describe(error))
+                except _STAGE_FAULTS as error:
                     holds = False
                     passage.end("failed", self.name, describe(error))
                 else:
@@ -223,6 +226,19 @@ class StageStep(Step):
             doc.drop(cause)
         else:
             doc.fail(cause)
+
+
+@dataclass
+class LastStep(StageStep):
+    """Calls its stage also for the documents that have been skipped."""
+
+    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
+        return super().run(map(self._recalled, passages), lookout)
+
+    def _recalled(self, passage: Passage) -> Passage:
+        if passage.fate == "skipped":
+            passage.fate, passage.next_step = None, self.index
+        return passage
 
 
 @dataclass

@@ -16,6 +16,7 @@ from docweir.pipeline.steps import (
     BatchStep,
     Branch,
     Jump,
+    LastStep,
     OnError,
     Restart,
     StageStep,
@@ -56,6 +57,8 @@ class StageTree:
         for step in self.steps:
             if isinstance(step, StageStep):
                 start_on(stack, step.stage, context)
+            for check in step.condition.checks if isinstance(step, Branch) else ():
+                start_on(stack, check, context)
 
     def take_costs(self) -> Iterator[tuple[str, float, int]]:
         """Each stage's name, seconds and documents since the last call."""
@@ -122,7 +125,9 @@ class _Builder:
     def _condition(self, keys: Mapping[str, Any], key: str, path: KeyPath) -> Condition:
         self.outline.append({key: keys[key]})
         with self.problems.under(*path, key):
-            return compile_condition(keys[key])
+            condition = compile_condition(keys[key])
+            self.outline += condition.checks
+            return condition
         return _NEVER
 
     def _refuse_others(self, keys: Mapping[str, Any], known: list[str], path: KeyPath) -> None:
@@ -188,7 +193,7 @@ class _Builder:
             stage = entry if isinstance(entry, Stage) else _build_stage(entry)
             name = stage._label = self._name(keys, stage._label, path)
             in_batches = type(stage).process_batch is not Stage.process_batch
-            step_type = BatchStep if in_batches else StageStep
+            step_type = BatchStep if in_batches else LastStep if stage._is_last else StageStep
             self.steps.append(
                 step_type(len(self.steps), name, stage, on_error, error_field, self._inherit)
             )

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from docweir.config.foreign import ForeignFile, open_config
 from docweir.config.reading import ConfigFile
 from docweir.core import registry
 from docweir.core.component import Context, option_values, start_on
@@ -63,8 +64,8 @@ class QueryModel:
         return vectors
 
     @cached_property
-    def _file(self) -> ConfigFile:
-        return ConfigFile(self._config)
+    def _file(self) -> ConfigFile | ForeignFile:
+        return open_config(self._config)
 
     @cached_property
     def _entries(self) -> dict[KeyPath, Any]:

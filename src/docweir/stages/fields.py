@@ -1,31 +1,17 @@
 """Stages that set, remove, rename and copy fields."""
 
-from typing import Any, Literal
+from typing import Any
 
 from docweir.core.component import Example
 from docweir.core.document import Document
 from docweir.core.errors import ConfigError
 from docweir.core.kinds import Stage
 from docweir.core.options import TextList, option
-from docweir.core.values import MISSING, as_list, copy_value, lookup, matching_names
+from docweir.core.values import MISSING, copy_value, lookup, matching_names
+from docweir.stages.each_value import Writes
 
 
-class _Writes(Stage):
-    if_exists: Literal["replace", "keep", "append", "prepend"] = option(
-        "replace",
-        "What to do when the target field has a value. `append` and `prepend` make it a list.",
-    )
-
-    def _write(self, fields: dict[str, Any], name: str, value: Any) -> None:
-        if self.if_exists == "replace" or (old := fields.get(name)) is None:
-            fields[name] = value
-        elif self.if_exists == "append":
-            fields[name] = as_list(old) + as_list(value)
-        elif self.if_exists == "prepend":
-            fields[name] = as_list(value) + as_list(old)
-
-
-class Set(_Writes):
+class Set(Writes):
     """Give fields fixed values."""
 
     fields: dict[str, Any] = option(..., "Each field with its value.")
@@ -66,7 +52,7 @@ class Unset(Stage):
             del doc.fields[name]
 
 
-class Rename(_Writes):
+class Rename(Writes):
     """Give fields new names, all at once, so that two can swap. Those that are absent are ignored.
 
     With `if_exists: keep`, a field whose new name is taken is removed.
@@ -99,7 +85,7 @@ class Rename(_Writes):
             self._write(fields, name, value)
 
 
-class Copy(_Writes):
+class Copy(Writes):
     """Copy fields, each as it was before this stage. Those that are absent are ignored."""
 
     fields: dict[str, TextList] = option(

@@ -21,7 +21,7 @@ from docweir.sync.work import ItemWork, RecordWork, SourceWork
 from docweir.workers.messages import Remark
 
 MOST_DOCUMENTS = 4000
-_MOST_BYTES = 8 << 20
+MOST_BYTES = 8 << 20
 _LONGEST_WAIT = 0.5
 
 
@@ -92,7 +92,7 @@ class Delivery:
 
     def flush_if_full(self) -> None:
         most = max(len(self._writes), len(self._records), len(self._items), len(self._afterwards))
-        if most >= MOST_DOCUMENTS or self._bytes >= _MOST_BYTES:
+        if most >= MOST_DOCUMENTS or self._bytes >= MOST_BYTES:
             self.flush(wait=False)
 
     def flush_if_old(self, *, awaited: bool) -> None:

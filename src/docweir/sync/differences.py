@@ -46,6 +46,9 @@ class Differences:
         self.unread: str | None = None
         """Why the last item that could not be read to its end could not."""
 
+    def close(self) -> None:
+        """Called when the reading is over."""
+
     def begin(self, item: ItemWork) -> None:
         self.in_hand[item.job.key] = item
         if item.job.known and not (item.only_owed or item.subject):

@@ -47,7 +47,7 @@ class _Recorder(Sink):
     """Takes every write and delete, and only counts it."""
 
     def __init__(self, real: Sink, before: Claims | None) -> None:
-        super().__init__()
+        super().__init__(own_fields=real.own_fields)
         self._real, self._before, self._label = real, before, real._label
         self._emptied: set[str] = set()
         # A stream may change a document many times; what counts is where that ends.
@@ -77,6 +77,9 @@ class _Recorder(Sink):
 
     def delete(self, entries: Sequence[Entry]) -> None:
         self._note(entries, remains=False)
+
+    def _delete_matching(self, entries: Sequence[Entry]) -> None:
+        """How many documents that would remove cannot be told."""
 
     def _note(self, entries: Sequence[Entry], *, remains: bool) -> None:
         claims = self._before.to([entry.id for entry in entries]) if self._before else {}

@@ -21,6 +21,11 @@ def rebuild(
 ) -> Summary:
     began, summary = time.perf_counter(), Summary(run_id=str(uuid.uuid4()))
     try:
+        if not settings.sink.own_fields or any(s.source.pass_through for s in settings.sources):
+            raise DocweirError(
+                "a rebuild needs to know the index's documents, so it cannot go with "
+                "`own_fields: false` or `pass_through`."
+            )
         with run_lock(settings.state_folder, "--rebuild"):
             second_ledger.finish_swap(settings)
             earlier = second_ledger.begun(settings)

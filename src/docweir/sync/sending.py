@@ -56,8 +56,24 @@ class Sender:
     def delete(self, entries: list[Entry]) -> dict[int, Exception]:
         return self._send(self._sink.delete, entries)
 
+    def forward(self, entries: list[Entry]) -> dict[int, Exception]:
+        """Send writes and deletes so that their order holds. An entry without `data` is a delete,
+        of all that matches its `fields` if it has any. A refusal for now ends the run."""
+        refused = {}
+        for indexes in _rounds(entries):
+            first = entries[indexes[0]]
+            sink = self._sink
+            call = (
+                sink.write if first.data else sink._delete_matching if first.fields else sink.delete
+            )
+            for position, refusal in self._send(call, [entries[n] for n in indexes]).items():
+                if is_transient(refusal):
+                    raise self.stays_down(refusal)
+                refused[indexes[position]] = refusal
+        return refused
+
     def count(self, label: str) -> int | None:
-        for attempt in range(self._sink.retries + 1):
+        for attempt in range(self._sink.retries + 1 if self._sink.own_fields else 0):
             try:
                 return self._sink.count(label)
             except OUTAGES as error:
@@ -135,6 +151,23 @@ class Sender:
         return outcomes
 
 
+def _rounds(entries: list[Entry]) -> Iterator[list[int]]:
+    """The indexes of entries of one kind, among which order does not matter."""
+    writes: list[int] = []
+    deletes: list[int] = []
+    met: set[tuple[str, str]] = set()
+    for index, entry in enumerate(entries):
+        if entry.fields or (entry.id, entry.place) in met:
+            yield from filter(None, (writes, deletes))
+            writes, deletes, met = [], [], set()
+        if entry.fields:
+            yield [index]
+        else:
+            met.add((entry.id, entry.place))
+            (writes if entry.data else deletes).append(index)
+    yield from filter(None, (writes, deletes))
+
+
 def listed_documents(sink: Sink, job: str) -> Iterator[Entry] | None:
     """The sink's listing with its faults in plain words, or None if it has none."""
 
@@ -143,7 +176,7 @@ def listed_documents(sink: Sink, job: str) -> Iterator[Entry] | None:
             yield from listing
 
     with _faults_of(sink):
-        listing = sink.documents(job)
+        listing = sink.documents(job) if sink.own_fields else None
     return None if listing is None else entries(listing)
 
 

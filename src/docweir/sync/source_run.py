@@ -17,6 +17,7 @@ from docweir.sync.fingerprint import source_fingerprint
 from docweir.sync.keyset import KeySet
 from docweir.sync.listing import Listing
 from docweir.sync.moving import Moving
+from docweir.sync.passing import Passing
 from docweir.sync.removals import remove_leaving, remove_leftovers
 from docweir.sync.sending import InterruptedRunError, Sender
 from docweir.sync.settings import Request, Settings, SourceSettings
@@ -85,6 +86,7 @@ class SourceRun:
         work.record_prefix = config.record_prefix
         work.inherit = config.tree.inherit
         work.deletes = self._source.deletes and not self._source._drains
+        work.passes = self._source.pass_through and not self._source.deletes
 
     def run(self) -> None:
         source, settings, run_id = self._source, self._shared.settings, self._work.summary.run_id
@@ -133,7 +135,9 @@ class SourceRun:
             label=work.label,
             fingerprint=work.fingerprint,
             inherit=work.inherit,
-            patches=self._shared.sender.can_patch and not settings.sink._prefers_whole,
+            patches=self._shared.sender.can_patch
+            and not (settings.sink._prefers_whole or work.passes),
+            passes=work.passes,
             memo_size=settings.memo_size,
             read_only=self._shared.read_only,
         )
@@ -206,7 +210,15 @@ class SourceRun:
         work.has_moved = ledger.moves.any_moved(work.key)
         if work.has_moved or self._source._moves:
             ledger.moves.prepare()
-        self._check_index()
+        if not work.passes:
+            self._check_index()
+        elif ledger.claims.count(work.key)[0]:
+            # What an earlier sync has written is about to change behind the ledger's back.
+            ledger.distrust(work.key)
+        if self._source.pass_through and not work.passes:
+            work.summary.warnings.append(
+                f"The source '{work.name}' is synced: `pass_through` needs `deletes: false`."
+            )
         work.attempts = ledger.remarks.clear_for_new_run(work.key)
         refreshed, refresh_after = ledger.refreshed(work.key), self._source.refresh_after
         if refreshed is not None and refresh_after and now - refreshed >= refresh_after:
@@ -250,7 +262,9 @@ class SourceRun:
         self._delivery.flush_if_old(awaited=True)
         self._ledger.claims.settle_contests()
         owed = {}
-        for claim, record, item in self._ledger.claims.owed(self._work.key):
+        for claim, record, item in (
+            () if self._work.passes else self._ledger.claims.owed(self._work.key)
+        ):
             if claim not in self._redone:
                 self._redone.add(claim)
                 owed[record] = item
@@ -265,10 +279,15 @@ class SourceRun:
                 if isinstance(source, Stream)
                 else Listing(work, source, delivery, set(owed.values()), only_owed=only_owed)
             )
-        differences = Differences(work, delivery, owed)
+        differences = (
+            Passing(work, delivery, self._shared.sender)
+            if work.passes
+            else Differences(work, delivery, owed)
+        )
         workers, batch_size = self._shared.settings.workers, self._config.tree.batch_size
         dispatcher = Dispatcher(pool, differences, delivery, workers, batch_size, self._stop_if_due)
-        self._work_off(reading, dispatcher, pool)
+        with closing(differences):
+            self._work_off(reading, dispatcher, pool)
         # A source that lists nothing of its own is its one item, and fails with it.
         is_one_item = type(source).items is Source.items and not isinstance(source, Stream)
         if cause := reading.error or (is_one_item and differences.unread):

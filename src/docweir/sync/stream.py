@@ -188,6 +188,11 @@ class StreamReading:
             if unknown and self._stream.pass_unknown and change.action in ("update", "delete"):
                 passing.append(change)
                 continue
+            if self._work.passes and change.action == "delete":
+                if record:
+                    self._ledger.changes.delete(record.key, self._work.run)
+                passing.append(change)
+                continue
             applied.append(change.sequence)
             if one := self._apply(change, record):
                 due.append(one)

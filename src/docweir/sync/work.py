@@ -26,6 +26,8 @@ class SourceWork:
     process_all: bool = False
     write_all: bool = False
     deletes: bool = True
+    passes: bool = False
+    """Its documents pass through, and make no claims."""
     has_moved: bool = False
     """Some of its items have been moved away, and a record may be the heir of one of theirs."""
     found_in_index: int | None = None

@@ -29,6 +29,8 @@ class Recipe:
     """The sink can patch, so each document comes with its shape."""
     memo_size: int
     read_only: bool
+    passes: bool
+    """The source's documents pass through, so a delete is an output without data."""
 
 
 @dataclass(frozen=True)

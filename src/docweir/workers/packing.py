@@ -7,7 +7,7 @@ from typing import IO
 
 import msgspec
 
-from docweir.core.document import Document, claim_name
+from docweir.core.document import MATCHING, Document, claim_name
 from docweir.core.errors import DocumentError, describe
 from docweir.core.heritage import Heritage
 from docweir.core.kinds import Sink
@@ -80,7 +80,8 @@ class Packer:
 
     def _gather(self, passage: Passage, origin: Origin) -> None:
         doc = passage.doc
-        if passage.fate in (None, "skipped") and doc.action != "delete":
+        is_sent = doc.action != "delete" or self._recipe.passes or MATCHING in doc.fields
+        if passage.fate in (None, "skipped") and is_sent:
             whereabouts = self._lookout.whereabouts
             whereabouts[FAMILY], whereabouts[STEP] = passage.family.number, ENCODING
             try:
@@ -97,11 +98,14 @@ class Packer:
     def _encode(self, passage: Passage, origin: Origin) -> Output:
         doc = passage.doc
         doc.id = checked_id(doc.id)
+        if doc.action == "delete":
+            return self._delete(doc)
         # A copy: a stage that is still yielding may share the dict, or the document, with others.
         fields = doc.fields
-        doc.fields = fields.copy()
-        claim_name(doc.fields, "record_id", origin.question.id)
-        claim_name(doc.fields, "docweir_source", self._recipe.label)
+        if self._sink.own_fields:
+            doc.fields = fields.copy()
+            claim_name(doc.fields, "record_id", origin.question.id)
+            claim_name(doc.fields, "docweir_source", self._recipe.label)
         place, data = self._sink.locate(doc), self._sink.encode(doc)
         shape, others = (
             _shape_and_others(doc, origin.seen_before) if self._recipe.patches else (None, None)
@@ -114,6 +118,13 @@ class Packer:
         self._family_bytes += len(data) + len(others or b"")
         digest = hashlib.sha256(data).digest()[:HASH_BYTES]
         return Output(doc.id, place, digest, data, _lineage(passage), shape, others)
+
+    def _delete(self, doc: Document) -> Output:
+        matching = doc.fields.pop(MATCHING, None)
+        if not self._recipe.passes:
+            raise DocumentError("a delete by field needs a source with `pass_through`")
+        others = to_json(matching) if matching else None
+        return Output(doc.id, self._sink.locate(doc), b"", b"", None, None, others)
 
     def _inherited(self, doc: Document) -> bytes:
         return to_json({name: doc.fields.get(name) for name in self._recipe.inherit})
@@ -138,7 +149,7 @@ class Packer:
             self._outputs, self._remarks = [], [Remark("failed", record_id, *family.held_back)]
         elif record.fate == "failed":
             ending = "failed"
-        elif record.doc.action == "delete":
+        elif record.doc.action == "delete" and not self._recipe.passes:
             ending, self._outputs = "deleted", []
         elif record.fate == "dropped":
             ending = "dropped"

@@ -18,6 +18,9 @@ class Remarks(Table):
         """Forget what was said of a record, or of an item as a whole, as it is done again."""
         return self._clear("item = ? AND record IS ?", item, record)
 
+    def clear_all(self, item: int) -> Attempts:
+        return self._clear("item = ?", item)
+
     def clear_for_new_run(self, source: int) -> Attempts:
         """Every run lists gaps and repeated items again, and sends refused deletes again."""
         return self._clear(

@@ -1,0 +1,1 @@
+"""Foreign config formats, each translated into the native one."""

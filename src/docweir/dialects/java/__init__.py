@@ -1,0 +1,1 @@
+"""Java's habits, on which the results of both dialects depend."""

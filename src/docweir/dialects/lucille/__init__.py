@@ -1,0 +1,1 @@
+"""The dialect of Lucille's HOCON configs."""

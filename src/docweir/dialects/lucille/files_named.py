@@ -1,0 +1,36 @@
+"""The files that a stage's options name, such as a dictionary or a script."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from docweir.dialects.lucille.base import LucilleOptions
+from docweir.dialects.options import REQUIRED
+
+_RESOURCE_FOLDERS = ("", "src/main/resources", "src/test/resources", "resources")
+
+
+def local_file(options: LucilleOptions, name: str, default: Any = REQUIRED) -> str | None:
+    """The option's file, for a native option that is a path."""
+    return options.get(name, lambda written: local_path(options, written), default)
+
+
+def local_path(options: LucilleOptions, written: Any) -> str:
+    if not isinstance(written, str):
+        raise ValueError("a path")
+    if written.startswith("classpath:"):
+        return options.from_here(_resource(options, written.removeprefix("classpath:").lstrip("/")))
+    if written.startswith("file:"):
+        return options.from_here(unquote(urlsplit(written).path))
+    if "://" in written:
+        raise ValueError("a local file. Copy it here, so that a change to it is noticed")
+    return options.from_here(written)
+
+
+def _resource(options: LucilleOptions, name: str) -> str:
+    """It is looked for along CLASSPATH, and in the usual folders here and beside the config."""
+    tops = (Path(), options.translation.folder)
+    folders = [*map(Path, filter(None, os.environ.get("CLASSPATH", "").split(os.pathsep)))]
+    folders += [top / folder for top in tops for folder in _RESOURCE_FOLDERS]
+    return next((str(folder / name) for folder in folders if (folder / name).is_file()), name)

@@ -1,0 +1,1 @@
+"""The dialect of the Norconex Importer's configs."""
