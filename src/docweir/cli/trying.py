@@ -25,24 +25,39 @@ if TYPE_CHECKING:
 )
 @click.option("--trace", is_flag=True, help="Show on stderr what each stage changes.")
 @click.option("--source", metavar="NAME", help="Use this source's handlers and pipeline.")
+@click.option(
+    "--output",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Also write each document's text and fields there.",
+)
 def try_(
-    files: tuple[Path, ...], trace: bool, source: str | None, config: Path, as_json: bool
+    files: tuple[Path, ...],
+    trace: bool,
+    source: str | None,
+    output: Path | None,
+    config: Path,
+    as_json: bool,
 ) -> int:
     """Send files through the pipeline and print the documents as JSON lines.
 
     Nothing is written to the index or the ledger.
     """
     from docweir.core.values import to_json
+    from docweir.project.saving import DocumentFolder
     from docweir.project.trying import Loss, try_files
 
     tell = partial(say_json, err=True) if as_json else _show_event
     out, failed = sys.stdout.buffer, False
+    folder = DocumentFolder(output) if output else None
     with redirect_stdout(sys.stderr):
         for outcome in try_files(config, files, source, tell if trace else None):
             if not isinstance(outcome, Loss):
                 try:
                     out.write(to_json(outcome.to_dict()) + b"\n")
                     out.flush()
+                    if folder:
+                        folder.save(outcome)
                     continue
                 except DocumentError as error:
                     outcome = Loss(outcome.id, "failed", "sink", str(error))

@@ -42,7 +42,9 @@ def read_text(path: Path) -> str:
 class ConfigFile:
     """Raises ConfigError if the file is not YAML. Lesser faults wait in `problems`."""
 
-    def __init__(self, path: Path, text: str, *, fills_variables: bool = True) -> None:
+    def __init__(
+        self, path: Path, text: str | None = None, *, fills_variables: bool = True
+    ) -> None:
         self.path = path.absolute()
         self.problems = Problems()
         self._name = str(path)
@@ -50,7 +52,7 @@ class ConfigFile:
         self._values = 0
         self._fills_variables = fills_variables
         self._yaml = YAML(typ="safe", pure=True)
-        root = self._compose(text)
+        root = self._compose(read_text(path) if text is None else text)
         self.data = None if root is None else self._convert(root, ())
 
     def error(self, problems: Iterable[Problem]) -> ConfigError:

@@ -25,6 +25,10 @@ class Foreign:
     remark: str
     """How it differs from the original, or why it is refused."""
 
+    @property
+    def standing(self) -> str:
+        return "refused" if not self.translator else "different" if self.remark else "supported"
+
 
 class Catalogue(Generic[_Options]):
     """The modules of the dialect's package fill it as they are imported."""
