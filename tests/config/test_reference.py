@@ -50,12 +50,16 @@ def test_every_component_is_described(page):
         "fetch_url",
         "query_database",
         "query_index",
+        "resize_image",
     ):
         assert any(example.gives is not None for example in page.examples)
 
 
 @pytest.mark.parametrize(("kind", "example"), EXAMPLES)
-def test_every_example_is_valid_and_gives_what_it_says(project, validator, kind, example):
+def test_every_example_is_valid_and_gives_what_it_says(
+    project, validator, kind, example, monkeypatch
+):
+    monkeypatch.chdir(project.folder)
     entry = load(example.config)
     if kind == "parser" and not (isinstance(entry, dict) and "parse" in entry):
         entry = {"parse": {"parsers": {"text/plain": entry}}}

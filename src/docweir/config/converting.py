@@ -86,7 +86,7 @@ class _Tidier:
             tidied[key] = self._stages(entry[key])
         for key in entry.keys() & _OF_CONDITIONS:
             tidied[key] = self._condition(entry[key])
-        return next(iter(tidied)) if list(tidied.values()) == [None] else tidied
+        return next(iter(tidied)) if list(tidied.values()) == [{}] else tidied
 
     def _condition(self, written: dict[str, Any]) -> Any:
         (key, value), *_ = written.items()
@@ -106,7 +106,7 @@ class _Tidier:
             elif key in beside:
                 tidied[key] = self._variables.within(value)
             else:
-                tidied[key] = self._options(registry.find(kind, key), key, value) or None
+                tidied[key] = self._options(registry.find(kind, key), key, value)
         return tidied
 
     def _options(self, cls: type, owner: str, given: dict[str, Any] | None) -> dict[str, Any]:
@@ -115,7 +115,7 @@ class _Tidier:
             option = declared.get(name)
             if not (option and type(value) is type(option.default) and value == option.default):
                 label, is_secret = (
-                    f"{owner.rpartition('.')[2]}_{name}",
+                    f"{re.split('[.:]', owner)[-1]}_{name}",
                     bool(option and option.secret),
                 )
                 kept[name] = self._variables.within(value, label, is_secret=is_secret)

@@ -34,7 +34,7 @@ def _pair(
         yield head
         yield from _block(value, f"{indent}  ", comments, of_entries=as_block, key=key)
     else:
-        yield f"{head} {'{}' if value is None and key in _BLOCKS else _flow(value)}"
+        yield f"{head} {_flow(value)}"
 
 
 def _block(

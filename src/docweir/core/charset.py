@@ -70,6 +70,12 @@ def decode(data: bytes, declared: str | None = None) -> str:
     return data.decode(codec, _error_handler(codec))
 
 
+def codec_of(head: bytes) -> str:
+    """The codec that `decode` would take for a text that starts with these bytes."""
+    sample = _non_ascii_sample(head)
+    return _evident_codec(head[:_HEAD_BYTES]) or (_guess_codec(sample) if sample else "utf-8")
+
+
 def decode_stream(stream: BinaryIO, encoding: str | None = None) -> Iterator[str]:
     """The text of a stream in blocks of bounded size, with line ends as they are.
 

@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Collection, Mapping
 from importlib import import_module
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import pydantic
 
@@ -56,7 +56,9 @@ def find(kind: str, name: str) -> type[Component]:
 
 
 def find_condition(name: str) -> type[Component]:
-    return load_class(CONDITIONS[name]) if name in CONDITIONS else _of_dialect("condition", name)
+    if name in CONDITIONS:
+        return cast(type[Component], _own(CONDITIONS[name]))
+    return _of_dialect("condition", name)
 
 
 def is_of_a_dialect(name: str) -> bool:
@@ -80,8 +82,12 @@ def _of_dialect(kind: str, name: str) -> type[Component]:
 
 
 def _offered_beside(name: str) -> Mapping[tuple[str, str], type[Component]]:
-    module, _, attribute = DIALECTS[name.partition(".")[0]].partition(":")
-    return dict(getattr(import_module(module), attribute).components())
+    return dict(_own(DIALECTS[name.partition(".")[0]]).components())
+
+
+def _own(target: str) -> Any:
+    module, _, attribute = target.partition(":")
+    return getattr(import_module(module), attribute)
 
 
 def load_class(target: str) -> type[Component]:

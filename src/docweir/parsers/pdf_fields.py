@@ -31,7 +31,7 @@ _LONGEST_PACKET = 1 << 22
 def pdf_fields(pdf: Any, data: bytes) -> dict[str, Any]:
     """From its properties, or else from the XMP in `data`, which is all or part of the file."""
     stated = {name: string(api.FPDF_GetMetaText, pdf, key).strip() for name, key in _KEYS.items()}
-    stated["created"] = _iso_date(stated["created"])
+    stated["created"] = iso_date(stated["created"])
     if not (stated["title"] and stated["author"] and stated["created"]):
         xmp = _own_xmp(data, string(api.FPDF_GetMetaText, pdf, b"Producer"))
         stated = {name: value or xmp.get(name, "") for name, value in stated.items()}
@@ -44,7 +44,7 @@ def pdf_fields(pdf: Any, data: bytes) -> dict[str, Any]:
     ) | descriptive_fields(keywords=[stated["keywords"]])
 
 
-def _iso_date(text: str) -> str:
+def iso_date(text: str) -> str:
     """Empty if the text is no date."""
     if date := _DATE.match(text):
         year, month, day, hour, minute, second, zone, zone_minutes = date.groups()

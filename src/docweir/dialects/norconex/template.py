@@ -7,6 +7,7 @@ from pathlib import Path
 from docweir.core import secrets
 from docweir.core.charset import decode
 from docweir.core.errors import ConfigError, Problem
+from docweir.dialects.java import properties
 
 _TOKEN = re.compile(
     r"(?P<comment>##[^\n]*|\#\*.*?\*\#)"
@@ -29,9 +30,9 @@ class Template:
         self._path = path
         self._values: dict[str, str] = {}
         self.from_environment: dict[str, str] = {}
-        for suffix in (".properties", ".variables"):
+        for suffix, read in ((".properties", properties.read), (".variables", _SETTING.findall)):
             if (file := path.with_suffix(suffix)).is_file():
-                self._values |= dict(_SETTING.findall(decode(file.read_bytes())))
+                self._values |= dict(read(decode(file.read_bytes())))
 
     def render(self, text: str) -> str:
         return _TOKEN.sub(self._rendered, text)

@@ -1,0 +1,1 @@
+"""docweir's parsers with the layout and field names of Apache Tika, which both dialects use."""
