@@ -67,7 +67,7 @@ class Download(NamedTuple):
 
 
 class Downloader:
-    """Any thread may use it. A body above `limit` bytes is a TooLargeError."""
+    """Any thread may use it. A body above `limit` bytes is a TooLargeError, unless it `cuts`."""
 
     def __init__(
         self,
@@ -75,10 +75,12 @@ class Downloader:
         headers: Mapping[str, Mapping[str, str]],
         limit: int,
         deadline: float = math.inf,
+        *,
+        cuts: bool = False,
     ) -> None:
         self._client = HttpClient(options)
         self._headers = {host_named(site): own for site, own in headers.items()}
-        self._limit, self._deadline = limit, deadline
+        self._limit, self._deadline, self._cuts = limit, deadline, cuts
 
     def get(
         self,
@@ -142,11 +144,13 @@ class Downloader:
         if reply.status_code in (204, 304):
             return Download(reply, Blob(b"", name))
         length = reply.headers.get("Content-Length", "")
-        if length.isdecimal() and int(length) > self._limit:
+        if length.isdecimal() and int(length) > self._limit and not self._cuts:
             raise TooLargeError(self._limit)
         # Unpacked here, because httpx unpacks with no bound and accepts a stream that is cut short.
         body = io.BufferedReader(BlockReader(self._blocks(reply, until)))
         try:
+            if self._cuts:
+                return Download(reply, Blob(unpacked(body, reply, name).read(self._limit), name))
             return Download(reply, spool(unpacked(body, reply, name), name, self._limit))
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise DocumentError(f"corrupt gzip encoding of {shown(reply.url)}: {error}") from error

@@ -33,6 +33,15 @@ class OpenSearchLookup:
         queries = ({"terms": {field: values}} if field else _with_ids(values) for values in keys)
         return self._each("_msearch", [common | {"query": query} for query in queries])
 
+    def by_ids(self, ids: Sequence[str], wanted: list[str]) -> list[Answer]:
+        """The `_source` of each, searchable yet or not. Empty where there is none."""
+        asked = {"docs": [{"_id": one, "_source": wanted} for one in ids]}
+        found = self._api.call("POST", path_of(self._index, "_mget"), asked)["docs"]
+        for doc in found:
+            if error := doc.get("error"):
+                raise TransientError(f"'{self._index}': {reason_of(error)}")
+        return [doc.get("_source", {}) for doc in found]
+
     def by_template(
         self, template: Mapping[str, Any], params: Sequence[dict[str, Any]]
     ) -> list[Answer]:

@@ -27,6 +27,8 @@ _SIZED = frozenset({str, bytes, memoryview, list, dict})
 class Result:
     labels: list[str]
     batches: Rows
+    type_codes: list[Any]
+    """The driver's own, for each column."""
 
 
 class Session:
@@ -141,7 +143,7 @@ class Session:
             declared = self._driver.declared(query.with_nulls if values else query.text)
         result = self.select(query, values, most)
         types = [kind for _, kind in declared]
-        return Columns(result.labels, self._options._zone, types), result.batches
+        return Columns(result.labels, self._options._zone, types, result.type_codes), result.batches
 
     def select(
         self, query: Statement, values: Mapping[str, Any] | None = None, most: int = MOST_ROWS
@@ -159,7 +161,8 @@ class Session:
             if not result.returns_rows:
                 raise DocweirError("the query gives no rows. It should be a SELECT.")
             self._results.add(result)
-            return Result(list(map(str, result.keys())), self._batches(result, most))
+            codes = [column[1] for column in result.context.cursor.description or ()]
+            return Result(list(map(str, result.keys())), self._batches(result, most), codes)
 
     def _batches(self, result: Any, most: int) -> Rows:
         wanted = min(_GROWTH, most)

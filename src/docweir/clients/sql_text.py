@@ -54,6 +54,16 @@ class Statement:
             outermost, count = re.subn(r"\([^()]*\)", " ", outermost)
         return bool(re.search(r"\border\s+by\b", outermost, re.IGNORECASE))
 
+    def with_marks_filled(self, parameters: Iterator[str]) -> str:
+        """The text with the next of these for each `?`. `??` is a question mark."""
+
+        def named(found: re.Match[str]) -> str:
+            return "?" if found[0] == "??" else f" {next(parameters)} "
+
+        return "".join(
+            re.sub(r"\?\??", named, part) if is_code else part for part, is_code in self._parts
+        )
+
     @cached_property
     def with_nulls(self) -> str:
         """The text with NULL for each parameter."""

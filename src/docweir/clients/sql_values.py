@@ -25,9 +25,13 @@ class Columns:
     """The columns of one result. `declared` are their types, where values do not tell: SQLite."""
 
     def __init__(
-        self, labels: Sequence[str], zone: tzinfo | None, declared: Sequence[str] = ()
+        self,
+        labels: Sequence[str],
+        zone: tzinfo | None,
+        declared: Sequence[str] = (),
+        type_codes: Sequence[Any] = (),
     ) -> None:
-        self.labels, self._zone = list(labels), zone
+        self.labels, self._zone, self.type_codes = list(labels), zone, type_codes
         readers = enumerate(map(_reader_for, declared))
         self._readers = {place: reader for place, reader in readers if reader}
         self._has_repeats = len(set(labels)) < len(labels)

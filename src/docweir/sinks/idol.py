@@ -17,7 +17,7 @@ from docweir.core.values import as_text
 from docweir.sinks import idol_format
 from docweir.sinks.idol_format import KEY, OWNER, Fields, reference
 from docweir.sinks.idol_server import DATABASE_MISSING, LANGUAGE_MISSING, IdolServer
-from docweir.sinks.remote import Outcomes, RemoteSink
+from docweir.sinks.remote import Outcomes, RemoteSink, require_own_fields
 
 _LONGEST_QUERY = 4000
 _PAGE = 500
@@ -59,6 +59,7 @@ class Idol(ServerOptions, RemoteSink):
 
     def check(self) -> None:
         super().check()
+        require_own_fields(self)
         check_server(self.url, self)
         try:
             check_server(self.aci_url, self)

@@ -13,7 +13,7 @@ from docweir.core.document import Document
 from docweir.core.kinds import Entry
 from docweir.core.values import to_json
 from docweir.sinks.kafka_homes import Homes
-from docweir.sinks.remote import ChoosyFields, Outcomes, shortened
+from docweir.sinks.remote import ChoosyFields, Outcomes, require_own_fields, shortened
 
 
 class _Ownership(msgspec.Struct, gc=False):
@@ -37,6 +37,7 @@ class Kafka(ChoosyFields, KafkaOptions):
 
     def check(self) -> None:
         super().check()
+        require_own_fields(self)
         self._check_access()
 
     def encode(self, doc: Document) -> bytes:

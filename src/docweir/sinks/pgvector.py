@@ -14,7 +14,7 @@ from docweir.core.kinds import Entry
 from docweir.core.options import option
 from docweir.core.values import to_json
 from docweir.sinks.pgvector_rows import flat_document, key_of, patch_row, vector_size, whole_row
-from docweir.sinks.remote import Outcomes, RemoteSink
+from docweir.sinks.remote import Outcomes, RemoteSink, require_own_fields
 
 _COLUMNS = {
     "id": "text PRIMARY KEY",
@@ -57,6 +57,7 @@ class PgVector(RemoteSink, PostgresOptions):
 
     def check(self) -> None:
         super().check()
+        require_own_fields(self)
         self._take_url_apart()
         names = self.table.split(".")
         fit = all(0 < len(name.encode(errors="replace")) <= _LONGEST_NAME for name in names)

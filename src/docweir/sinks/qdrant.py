@@ -91,7 +91,8 @@ class Qdrant(ServerOptions, RemoteSink):
         if self.url is not None:
             connection = ServerConnection(self.url, self.api_key, self)
             if not read_only:
-                keyword_fields = ("docweir_source", "record_id", *self.context._inherit)
+                own = ("docweir_source", "record_id") if self.own_fields else ()
+                keyword_fields = (*own, *self.context._inherit)
         elif self.path is None or (read_only and not (self.path / "meta.json").exists()):
             return
         else:

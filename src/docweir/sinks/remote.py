@@ -27,8 +27,11 @@ class ChoosyFields(Sink):
     """What `fields` need not list, such as the vector in a vector store."""
 
     def check(self) -> None:
-        if own := set(self.exclude_fields).intersection(OWN_FIELDS):
+        if own := set(self.exclude_fields).intersection(self._needed()):
             raise ConfigError(f"docweir needs the field '{min(own)}'.", option="exclude_fields")
+
+    def _needed(self) -> tuple[str, ...]:
+        return OWN_FIELDS if self.own_fields else ("id",)
 
     def _flat(self, doc: Document) -> dict[str, Any]:
         """As `to_dict`, with only the chosen fields, in attached children too."""
@@ -51,9 +54,8 @@ class ChoosyFields(Sink):
 
     @cached_property
     def _choice(self) -> tuple[set[str] | None, set[str]]:
-        return ({*self.fields, *OWN_FIELDS, *self._also_kept} if self.fields else None), set(
-            self.exclude_fields
-        )
+        kept = {*self.fields, *self._needed(), *self._also_kept} if self.fields else None
+        return kept, set(self.exclude_fields)
 
 
 class RemoteSink(ChoosyFields):
@@ -103,6 +105,15 @@ class RemoteSink(ChoosyFields):
                 start, size = index, len(entry.data)
         if entries:
             yield entries[start:]
+
+
+def require_own_fields(sink: Sink) -> None:
+    """For the `check` of a sink whose store is laid out by them."""
+    if not sink.own_fields:
+        raise ConfigError(
+            "this sink cannot do without `record_id` and `docweir_source`. Remove `own_fields`.",
+            option="own_fields",
+        )
 
 
 def shortened(doc_id: str, most_bytes: int) -> str:

@@ -123,12 +123,14 @@ class Solr(ServerOptions, RemoteSink):
             return
         self._exists = True
         self._schema.require_key()
-        refusal = self._schema.add_usual_fields(self.context._inherit) if writes else ""
-        self._schema.require_own_fields(must_exist=writes, why_not=refusal)
+        inherit, own = self.context._inherit, self.own_fields
+        refusal = self._schema.add_usual_fields(inherit, own_fields=own) if writes else ""
+        if own:
+            self._schema.require_own_fields(must_exist=writes, why_not=refusal)
         if not writes:
             return
         self._updates.look_for_log()
-        for name in self.context._inherit:
+        for name in inherit:
             if self._schema.is_text(name) or not self._schema.field(name):
                 self._warn_once(
                     f"the schema should define '{name}' as a multi-valued string. As text, a "
@@ -204,6 +206,9 @@ class Solr(ServerOptions, RemoteSink):
         return self._in_batches(
             entries, lambda batch: self._updates.delete(list(map(self._id, batch)))
         )
+
+    def _delete_matching(self, entries: Sequence[Entry]) -> Outcomes:
+        return [self._updates.delete_matching(entry.fields or {})[0] for entry in entries]
 
     def can_patch(self) -> bool:
         return self._exists and self._updates.is_logged and self._schema.is_safe_to_patch

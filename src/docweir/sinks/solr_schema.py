@@ -113,10 +113,11 @@ class Schema:
                 f"strings{cause}. Define {lines}, and reload it."
             )
 
-    def add_usual_fields(self, inherit: Iterable[str]) -> str:
+    def add_usual_fields(self, inherit: Iterable[str], *, own_fields: bool) -> str:
         """Add those that a schemaless config would guess wrong. Returns why it could not."""
         string = "string" if self._classes.get("string") == "StrField" else "docweir_string"
-        keywords = ("docweir_source", "record_id", "parent_id", "path", "content_type")
+        own = ("docweir_source", "record_id") if own_fields else ()
+        keywords = (*own, "parent_id", "path", "content_type")
         wanted = {name: {"type": string, **_KEYWORD} for name in keywords}
         wanted |= {name: {"type": string, **_STORED_ONLY} for name in ORIGINALS.values()}
         for name in map(guessed_name, inherit):

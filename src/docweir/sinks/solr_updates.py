@@ -1,14 +1,17 @@
 """Sending changes to Solr with an outcome for each, and committing them."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from docweir.clients.solr_api import Api, RefusedError, brief
 from docweir.core.errors import DocumentError, DocweirError, TransientError
-from docweir.core.values import to_json
+from docweir.core.values import as_text, to_json
 from docweir.sinks.remote import Outcomes
 
 _OF_ONE_DOCUMENT = (400, 409, 413, 500)
+_FIELD_NAME = re.compile(r"[\w.-]+")
 
 
 class Updates:
@@ -38,6 +41,15 @@ class Updates:
 
     def delete(self, ids: Sequence[str]) -> Outcomes:
         return self._send(list(map(to_json, ids)), b'{"delete":[%b]}')
+
+    def delete_matching(self, matching: Mapping[str, Any]) -> Outcomes:
+        """Solr applies it to what is not yet committed too."""
+        ((field, value),) = matching.items()
+        if not _FIELD_NAME.fullmatch(field):
+            return [DocumentError(f"{field[:80]!r} is not the name of a field to delete by")]
+        # What follows the brace is one term, not syntax. A parameter would not reach the replicas.
+        query = f"{{!term f={field}}}{as_text(value)}"
+        return self._send([to_json(query)], b'{"delete":{"query":%b}}')
 
     def commit(self) -> None:
         self._commit(commit="true")

@@ -128,8 +128,11 @@ class Solr(IndexSource):
                     _send(target, _text_of(action).replace("{runId}", run_id))
                 except DocweirError as error:
                     raise DocweirError(f"action {number} of `{name}`: {error}") from None
-            # The reading, and the count by which a sink notices deletes, need an open searcher.
-            target.if_allowed(partial(target.post, "update", b"[]", softCommit="true"))
+            self._reveal(target)
+
+    def _reveal(self, api: Api) -> None:
+        """The reading, and the count by which a sink notices deletes, need an open searcher."""
+        api.if_allowed(partial(api.post, "update", b"[]", softCommit="true"))
 
     def _target(self, api: Api) -> Api:
         """In a rebuild, what is meant for the sink's index goes to the new one, not the live."""

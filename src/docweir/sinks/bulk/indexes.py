@@ -48,7 +48,8 @@ class Blueprint:
 
     body: dict[str, Any] | None
     """The user's mapping file."""
-    inherited: tuple[str, ...]
+    keywords: tuple[str, ...]
+    """The fields of this job that have to match exactly."""
     vector_settings: dict[str, str]
     """What an index needs from its creation on, if it is ever to search vectors."""
     vector_mapping: Callable[[int], dict[str, Any]]
@@ -73,7 +74,7 @@ class Indexes:
         index = only_index(self._api, name) or self._create(name, behind_alias)
         if index.has_default_mapping:
             mapped = index.properties
-            new = (one for one in self._blueprint.inherited if one.split(".")[0] not in mapped)
+            new = (one for one in self._blueprint.keywords if one.split(".")[0] not in mapped)
             self._add_fields(index, dict.fromkeys(new, KEYWORD))
         if index.settings.get("index.translog.durability", "").lower() == "async":
             self._warn(
@@ -138,7 +139,7 @@ class Indexes:
             aliases = blueprint.body.get("aliases", {}) | aliases
             self._api.call("PUT", path, blueprint.body | {"aliases": aliases})
             return
-        body = {"mappings": default_mapping(blueprint.inherited), "aliases": aliases}
+        body = {"mappings": default_mapping(blueprint.keywords), "aliases": aliases}
         try:
             self._api.call("PUT", path, body | {"settings": blueprint.vector_settings})
         except RefusedError as error:

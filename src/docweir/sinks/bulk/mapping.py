@@ -19,7 +19,7 @@ UNSEARCHED_VECTOR = {"type": "float", "index": False, "doc_values": False}
 _ALSO_EXACT = {"fields": {"keyword": {"type": "keyword", "ignore_above": 256}}}
 # A row may have a column of the same name, such as a `size` of "XL".
 _LENIENT = {"ignore_malformed": True, **_ALSO_EXACT}
-_EXACT_FIELDS = ("id", "record_id", SOURCE_FIELD, "parent_id", "path", "content_type")
+_EXACT_FIELDS = ("id", "parent_id", "path", "content_type")
 _TYPED_FIELDS: dict[str, Any] = {
     "text": {"type": "text"},
     **dict.fromkeys(("title", "headings"), {"type": "text"} | _ALSO_EXACT),
@@ -32,7 +32,7 @@ _GUESSED_TYPES = ("long", "float", "boolean", "date")
 _BODY_KEYS = {"settings", "mappings", "aliases"}
 
 
-def default_mapping(inherited: Iterable[str]) -> dict[str, Any]:
+def default_mapping(keywords: Iterable[str]) -> dict[str, Any]:
     children = {"path_match": "children", "match_mapping_type": "object"}
     return {
         "_meta": _MARK,
@@ -42,7 +42,7 @@ def default_mapping(inherited: Iterable[str]) -> dict[str, Any]:
             {"children": children | {"mapping": {"type": "nested"}}},
             {"child_ids": {"path_match": "children.id", "mapping": KEYWORD}},
         ],
-        "properties": _TYPED_FIELDS | dict.fromkeys((*_EXACT_FIELDS, *inherited), KEYWORD),
+        "properties": _TYPED_FIELDS | dict.fromkeys((*_EXACT_FIELDS, *keywords), KEYWORD),
     }
 
 

@@ -37,14 +37,18 @@ class IndexName:
                 raise DocumentError(f"it has no '{found[1]}', which names its index.")
             return value.lower()
 
-        name = _FIELD.sub(value_of, self._template)
-        if not _is_valid(name):
-            raise DocumentError(f"{name[:80]!r} cannot be its index. A name has {_RULES}.")
-        return name
+        return valid_index(_FIELD.sub(value_of, self._template))
 
     def covers(self, index: str) -> bool:
         """Whether the index of a place is one of these. That of an earlier config may not be."""
         return bool(self._shape.fullmatch(index) and _is_valid(index)) if self.varies else not index
+
+
+def valid_index(name: str) -> str:
+    """For a name that a document has given."""
+    if not _is_valid(name):
+        raise DocumentError(f"{name[:80]!r} cannot be its index. A name has {_RULES}.")
+    return name
 
 
 def single_value(fields: Mapping[str, Any], name: str, purpose: str) -> str:

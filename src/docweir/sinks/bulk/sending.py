@@ -77,8 +77,9 @@ def delete_line(target: dict[str, Any]) -> bytes:
 
 
 class Bulk:
-    def __init__(self, api: Api, index: str | None) -> None:
-        """With no `index`, each item names its own."""
+    def __init__(self, api: Api, index: str | None, *, has_versions: bool = False) -> None:
+        """With no `index`, each item names its own. With versions, a conflict is for good."""
+        self._has_versions = has_versions
         self._server = api.server
         self._path = path_of(index, "_bulk") if index else "/_bulk"
         self._too_large = float("inf")
@@ -118,7 +119,7 @@ class Bulk:
 
     def _outcomes(self, reply: "httpx.Response", count: int) -> Outcomes:
         outcomes = [
-            _refusal(action, item) if item.status >= 300 else None
+            _refusal(action, item, self._has_versions) if item.status >= 300 else None
             for answer in decoded(reply, _Reply).items
             for action, item in answer.items()
         ]
@@ -127,13 +128,15 @@ class Bulk:
         return outcomes
 
 
-def _refusal(action: str, item: _Item) -> Exception | None:
+def _refusal(action: str, item: _Item, has_versions: bool) -> Exception | None:
     kind = kind_of(item.error)
     if action == "delete" and item.status == 404:
         return None
     if kind == "index_not_found_exception":
         raise IndexGoneError
     reason = reason_of(item.error) if item.error else f"status {item.status}"
+    if item.status == 409 and has_versions:
+        return DocumentError(reason)
     # A block, such as that of a full disk, is lifted without the document changing.
     if is_passing(item.status) or item.status == 409 or kind == "cluster_block_exception":
         return TransientError(reason)

@@ -20,6 +20,7 @@ from docweir.core.values import as_text, to_json
 from docweir.sinks.bulk import swapping
 from docweir.sinks.bulk.indexes import Blueprint, Indexes, look_up, only_index, physical_name
 from docweir.sinks.bulk.mapping import SOURCE_FIELD, VECTOR, Index, read_mapping_file
+from docweir.sinks.bulk.matching import delete_matching
 from docweir.sinks.bulk.naming import (
     IndexName,
     index_and_routing,
@@ -107,8 +108,8 @@ class BulkSink(ServerOptions, RemoteSink):
             self._target = physical_name(self._sole_name(), generation)
         self._sole_target = None if self._name.varies else self._target
         self._bulk = Bulk(self._api, self._sole_target)
-        inherited = self.context._inherit
-        blueprint = Blueprint(body, inherited, self._vector_settings, self._vector_mapping)
+        keywords = (*self._needed(), *self.context._inherit)
+        blueprint = Blueprint(body, keywords, self._vector_settings, self._vector_mapping)
         self._indexes = Indexes(self._api, blueprint, self._warn_once)
         own_index.announce(self, FAMILY, self._uuids, self._target)
 
@@ -127,6 +128,12 @@ class BulkSink(ServerOptions, RemoteSink):
 
     def delete(self, entries: Sequence[Entry]) -> Outcomes:
         return self._in_batches(entries, lambda batch: self._send(self._delete_lines(batch)))
+
+    def _delete_matching(self, entries: Sequence[Entry]) -> Outcomes:
+        for entry in entries:
+            index = index_and_routing(entry.place)[0] or self._target
+            delete_matching(self._api, self._reader, index, entry.fields or {})
+        return [None] * len(entries)
 
     def count(self, source: str) -> int | None:
         if self._sole_target and not self.context.read_only:
