@@ -1,5 +1,7 @@
 """Lucille's connectors that read no files, on the real servers."""
 
+# ruff: noqa: F811
+
 import time
 import uuid
 from email.utils import formatdate
@@ -203,9 +205,18 @@ def test_kafka_messages_are_whole_documents(run, topic):
     assert (summary.failed, committed(topic)) == (1, {0: 4})
 
 
-def test_what_kafka_cannot_do_is_refused(project, topic):
-    config = lucille_config(project, [], connectors=reading_kafka(topic, collapse=True))
-    assert "'collapse' is not supported" in refusal(config)
+def test_kafka_collapses_messages_that_follow_each_other(run, topic):
+    values = [{"id": "a", "n": 1}, {"id": "a", "n": [1, 2]}, {"id": "b", "n": 3}, {}, {"id": "c"}]
+    send(topic.create(1), *(("key", value) for value in values))
+    summary = run(connectors=reading_kafka(topic, collapse=True))
+    assert run.kept(summary) == [{"id": "a", "n": [1, 1, 2]}, {"id": "b", "n": 3}, {"id": "c"}]
+    assert (summary.failed, committed(topic)) == (1, {0: 5})
+
+
+def test_a_deserializer_of_the_users_is_refused(project, topic):
+    (reading,) = reading_kafka(topic)
+    reading["kafka"]["documentDeserializer"] = "com.acme.Mine"
+    assert "a Java class" in refusal(lucille_config(project, [], connectors=[reading]))
 
 
 ITEM = """<item><title>A &amp; B</title><link>https://example.com/a</link>
@@ -242,6 +253,11 @@ def test_rss_items_have_lucilles_fields_in_every_run(run, site):
     }
     assert news(run, site) == news(run, site) == [expected]
     assert uuid.UUID(news(run, site, useGuidForDocID=False)[0]["id"])
+
+
+def test_rss_collapses(run, site):
+    site.pages["/"] = feed(*(f"<item><guid>{guid}</guid></item>" for guid in "aab"))
+    assert [doc["guid"] for doc in news(run, site, collapse=True)] == [["a", "a"], "b"]
 
 
 def test_rss_polls_for_recent_news(run, site):

@@ -1,5 +1,7 @@
 """Lucille's indexers, on the real servers."""
 
+# ruff: noqa: F811
+
 import base64
 import json
 
@@ -7,6 +9,7 @@ import pytest
 from lucille_runs import GIVEN, KEPT, connector, run  # noqa: F401
 
 import docweir
+from docweir.config.converting import converted
 from docweir.config.native import Config
 from foreign import lucille_config, refusal
 from opensearch_server import Front, opensearch  # noqa: F401
@@ -231,7 +234,8 @@ def acting(solr, **actions):
 
 
 def test_a_config_with_solr_pre_and_post_actions(run, solr):
-    solr.update([{"id": "doomed"}, {"id": "stale", "run_id": "old"}])
+    # They lie on two shards, so both know the guessed field before it is queried.
+    solr.update([{"id": "doomed", "run_id": "old"}, {"id": "stale", "run_id": "old"}])
     stale = json.dumps({"delete": {"query": '*:* -run_id:"{runId}"'}})
     connectors = [
         acting(solr, preActions=["<delete><id>doomed</id></delete>"], useXml=True),
@@ -243,6 +247,7 @@ def test_a_config_with_solr_pre_and_post_actions(run, solr):
         run({"id": "a"}, connectors=connectors[:2], **top)
         assert solr.documents().keys() == {"doomed", "stale"}, "nothing is committed unasked"
     summary = run({"id": "b"}, connectors=connectors, **top)
+    assert summary.error is None
     assert solr.documents() == {"b": {"id": "b", "run_id": [summary.run_id]}}
 
 
@@ -259,6 +264,27 @@ def test_no_action_runs_while_the_indexer_is_down(run, solr, nowhere, no_waits, 
     )
     assert "cannot reach" in summary.error
     assert committed(solr).keys() == {"kept"}
+
+
+def synced(project, **top):
+    """The converted config of a sequence, without its marked lines."""
+    text = converted(lucille_config(project, [], **top))
+    lines = [line for line in text.splitlines() if "  # remove" not in line]
+    for count, expected in ((3, "written"), (3, "unchanged"), (2, "deleted")):
+        project.configure("\n".join(lines).replace("count: 1", f"count: {count}"))
+        assert expected in counts(project.sync())
+    assert project.cli("audit").returncode == 0
+
+
+def test_opensearch_is_synced_once_the_marked_lines_are_removed(project, opensearch):
+    synced(project, **into(opensearch, {"whitelist": ["run_id"]}))
+    assert opensearch.documents().keys() == {"0", "1"}
+
+
+@single_node
+def test_solr_is_synced_once_the_marked_lines_are_removed(project, solr):
+    synced(project, indexer={"type": "Solr"}, solr={"url": [solr.url]})
+    assert solr.documents().keys() == {"0", "1"}
 
 
 NATIVE_CHANGES = """
@@ -301,6 +327,14 @@ def test_local_sinks_work_without_own_fields(project, sink):
     assert counts(project.sync()) == {"processed": 2, "written": 2}
     assert counts(project.sync()) == {"unchanged": 2}
     assert "record_id" not in str(project.index() if sink == "embedded" else project.lines("out"))
+
+
+def test_qdrant_works_without_own_fields(project):
+    pytest.importorskip("qdrant_client")
+    sink = {"qdrant": {"path": "vectors", "collection": "docs", "own_fields": False}}
+    for count, changed in ((3, {"written": 3}), (2, {"deleted": 1})):
+        project.configure({"sources": [{"sequence": {"count": count}}], "sink": sink})
+        assert changed.items() <= counts(project.sync()).items()
 
 
 @pytest.mark.parametrize(

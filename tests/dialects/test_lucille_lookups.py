@@ -1,5 +1,7 @@
 """Lucille's stages that ask a server."""
 
+# ruff: noqa: F811
+
 import base64
 import json
 

@@ -66,7 +66,7 @@ class Solr(ServerOptions, RemoteSink):
         Example(config='solr: {url: "https://search.example/solr/docs", commit_within: 10s}'),
     )
 
-    _also_kept = ("vector",)
+    _also_kept: tuple[str, ...] = ("vector",)
     _overlaps = _prefers_whole = True
 
     def check(self) -> None:

@@ -120,8 +120,6 @@ class _LucilleBulk(LucilleFields, BulkSink):
 class LucilleOpenSearch(_LucilleBulk, OpenSearch):
     """Send each document to OpenSearch as it is, with no mapping and no refresh."""
 
-    _examples = ()
-
 
 @LUCILLE.offers("elasticsearch")
 class LucilleElasticsearch(_LucilleBulk, Elasticsearch):
@@ -130,8 +128,6 @@ class LucilleElasticsearch(_LucilleBulk, Elasticsearch):
     join_field: str | None = option(None, "A field of the type `join` to set.")
     relation: str | None = option(None, "The documents' name in that join.")
     parent_field: str | None = option(None, "For children, the field with the parent's id.")
-
-    _examples = ()
 
     def _added(self, doc: Document) -> dict[str, Any]:
         if not self.join_field:

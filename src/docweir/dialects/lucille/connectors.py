@@ -24,11 +24,6 @@ def _ids_are_distinct(options: LucilleOptions) -> None:
     options.flag("collapse", False)
 
 
-def _refuse_collapsing(options: LucilleOptions) -> None:
-    if options.flag("collapse", False):
-        options.refuse("collapse", "this connector's documents are passed on one by one")
-
-
 @LUCILLE.translates("connector", "SequenceConnector")
 def _sequence(options: LucilleOptions) -> Entry:
     _ids_are_distinct(options)
@@ -127,7 +122,6 @@ def _dotted(params: dict[str, Any], start: str = "") -> Iterator[tuple[str, Any]
     "once they are durable, `offsets` counts in the first run only, and a bad message fails alone.",
 )
 def _kafka(options: LucilleOptions) -> Entry:
-    _refuse_collapsing(options)
     kafka = options.section("kafka", required=True)
     if kafka.text("documentDeserializer", _USUAL_DESERIALIZER) != _USUAL_DESERIALIZER:
         kafka.refuse("documentDeserializer", "it is a Java class, which cannot run here")
@@ -149,6 +143,7 @@ def _kafka(options: LucilleOptions) -> Entry:
         id_field=options.maybe_text("idField"),
         offsets=options.mapping("offsets", {}) or None,
         max_messages=most,
+        collapse=options.flag("collapse", False),
     )
     source["incremental"] = True
     return _with_prefix(options, source)
@@ -156,7 +151,6 @@ def _kafka(options: LucilleOptions) -> Entry:
 
 @LUCILLE.translates("connector", "RSSConnector")
 def _rss(options: LucilleOptions) -> Entry:
-    _refuse_collapsing(options)
     options.meaningless("docIdPrefix")
     lasting, pause = options.seconds("runDuration", None), options.seconds("refreshIncrement", None)
     if (lasting is None) != (pause is None):
@@ -168,4 +162,5 @@ def _rss(options: LucilleOptions) -> Entry:
         max_age=options.seconds("pubDateCutoff", None),
         poll_for=lasting or None,
         poll_every=pause,
+        collapse=options.flag("collapse", False),
     )

@@ -30,8 +30,6 @@ class LucilleQueryDatabase(JdbcOptions, QueryDatabase):
     key_types: list[_KeyType] = option([], "What each of them is read as.")
     max_rows: int = option(1_000_000, "A document for which there are more rows fails.", ge=1)
 
-    _examples = ()
-
     def check(self) -> None:
         self._check_database()
         parameters = map(self._parameter, count())

@@ -13,9 +13,10 @@ from docweir.core.document import Document
 from docweir.core.errors import ConfigError, DocumentError, DocweirError
 from docweir.core.kinds import Item
 from docweir.core.options import TextList, option
-from docweir.core.values import as_list, as_text, pack, unpack
+from docweir.core.values import as_text, pack, unpack
 from docweir.dialects.lucille.base import LUCILLE
 from docweir.dialects.lucille.jdbc import JdbcOptions, JdbcValues
+from docweir.dialects.lucille.merging import collapse_into
 from docweir.dialects.lucille.values import RESERVED, update
 from docweir.sources.sql.listing import Batches
 from docweir.sources.sql.options import ChildQuery
@@ -30,7 +31,6 @@ class LucilleDatabase(JdbcOptions, Sql):
     ignore_columns: TextList = option([], "The columns to leave out, in any case.")
     collapse: bool = option(False, "Merge rows that follow each other and have the same id.")
 
-    _examples = ()
     _may_list_nothing = True
 
     def check(self) -> None:
@@ -89,8 +89,7 @@ class LucilleDatabase(JdbcOptions, Sql):
                 doc = rows.document(_id_text(row[place]), row)
                 is_repeat = bool(doc.id and docs and docs[-1].id == doc.id)
                 if is_repeat and self.collapse:
-                    for name, value in doc.fields.items():
-                        update(docs[-1], name, "append", as_list(value))
+                    collapse_into(docs[-1], doc)
                     continue
                 # Lucille's join moves on, so of the rows with one key the first has the children.
                 if self.children and not is_repeat:

@@ -23,8 +23,6 @@ class LucilleFetchUrl(FetchUrl):
     common_headers: dict[str, str] = option({}, "HTTP headers for every host.", secret=True)
     cut_at: int | None = option(None, "Keep only this many bytes of a body.", ge=0)
 
-    _examples = ()
-
     def process(self, doc: Document) -> None:
         if not (url := first_text_or_null(doc, self.url_field)):
             return

@@ -56,7 +56,7 @@ class LucilleFields(ChoosyFields):
         None, "The field that names a document's index, where that is not the usual one."
     )
 
-    _also_kept = ()
+    _also_kept: tuple[str, ...] = ()
 
     def _check_index_field(self) -> None:
         if self.index_field and self.own_fields:

@@ -23,8 +23,6 @@ class _LucilleQueryIndex(QueryIndex):
     server: Literal["opensearch", "elasticsearch"] = option("opensearch", "The kind of server.")
     url: str = option(..., "The server. It may hold a user and a password. Its path is ignored.")
 
-    _examples = ()
-
     def check(self) -> None:
         self.url = bare_server(self.url, self)
         super().check()

@@ -223,7 +223,7 @@ def _join(join: LucilleOptions) -> dict[str, Any]:
 def _solr(options: LucilleOptions) -> Entry:
     options.meaningless("routingField", "versionType", "versionField")
     with _backend(options, "solr") as block:
-        return entry("lucille.solr", **solr_server(block), **_sending(options), commit=False)
+        return entry("lucille.solr", **solr_server(block), **_sending(options))
 
 
 for _service in ("Pinecone", "Weaviate"):

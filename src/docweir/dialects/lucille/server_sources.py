@@ -1,13 +1,17 @@
 """The sources of Lucille's SolrConnector and KafkaConnector."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from docweir.clients.solr_api import Api
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError
+from docweir.core.kinds import LULL
+from docweir.core.options import option
 from docweir.core.values import as_list, as_text
 from docweir.dialects.lucille.base import LUCILLE
 from docweir.dialects.lucille.index_body import as_sent
+from docweir.dialects.lucille.merging import collapse_into
 from docweir.dialects.lucille.values import RESERVED, RUN_ID, text_of, update
 from docweir.sources.index_pages import id_from
 from docweir.sources.kafka import Kafka
@@ -17,8 +21,6 @@ from docweir.sources.solr import Solr
 @LUCILLE.offers("solr")
 class LucilleSolrSource(Solr):
     """Read from Solr with names in small letters and values as text, and commit nothing unasked."""
-
-    _examples = ()
 
     def _reveal(self, api: Api) -> None:
         """Searches are to see what an action has deleted until the config itself commits."""
@@ -44,7 +46,11 @@ class LucilleSolrSource(Solr):
 class LucilleKafka(Kafka):
     """Read a topic in which every value is one document, whatever its key and its fields."""
 
-    _examples = ()
+    collapse: bool = option(False, "Merge messages that follow each other and have the same id.")
+
+    def changes(self, position: Any) -> Iterator[tuple[Document | DocumentError, Any]]:
+        changes = super().changes(position)
+        return _collapsed(changes) if self.collapse else changes
 
     def _record(self, key: bytes | None, value: bytes | None) -> Document:
         if value is None:
@@ -56,3 +62,25 @@ class LucilleKafka(Kafka):
         fields.pop("id", None)
         fields.pop(RUN_ID, None)
         return Document(record_id, fields)
+
+
+def _collapsed(changes: Iterator[Any]) -> Iterator[Any]:
+    """No position is given beyond a document that is held, so a crash has it read again."""
+    held: Document | None = None
+    position = None
+    for found in changes:
+        if found is LULL:
+            yield LULL
+            continue
+        change, after = found
+        if held and isinstance(change, Document) and change.id == held.id:
+            collapse_into(held, change)
+        elif not (held and change is LULL):
+            if held:
+                yield held, position
+            held = change if isinstance(change, Document) else None
+            if not held:
+                yield found
+        position = after
+    if held:
+        yield held, position

@@ -10,6 +10,7 @@ from docweir.clients.solr_api import RefusedError, check_core
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError, DocweirError
 from docweir.core.kinds import Entry
+from docweir.core.options import option
 from docweir.core.values import as_list, to_json
 from docweir.dialects.lucille.base import LUCILLE
 from docweir.dialects.lucille.index_body import LucilleFields
@@ -25,9 +26,14 @@ _ROOT = "solr"
 class LucilleSolr(LucilleFields, Solr):
     """Send each document to Solr as it is, and leave the schema alone."""
 
-    _examples = ()
+    commit: bool = option(
+        False,
+        "Commit at the end of a run. With `own_fields` that is done anyway, as they are counted.",
+        fingerprint=False,
+    )
 
     def check(self) -> None:
+        self.commit |= self.own_fields
         LucilleFields.check(self)
         self._check_index_field()
         # Where documents name their collections, there need be no usual one.

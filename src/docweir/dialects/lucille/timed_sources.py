@@ -20,6 +20,7 @@ from docweir.core.options import Duration, Size, option
 from docweir.core.values import pack, unpack
 from docweir.dialects.lucille.base import LUCILLE
 from docweir.dialects.lucille.feed_items import feed_items
+from docweir.dialects.lucille.merging import collapse_into
 
 _PATIENCE = 0.05
 
@@ -55,6 +56,7 @@ class LucilleRss(DownloadOptions, Source):
     max_age: Duration | None = option(None, "Pass over items that were published longer ago.")
     poll_for: Duration | None = option(None, "Go on reading new items for this long.")
     poll_every: Duration = option(60.0, "The wait between two readings.")
+    collapse: bool = option(False, "Merge items that follow each other and have the same id.")
     max_size: Size = option("16MiB", "A larger feed fails.", fingerprint=False)
 
     _may_list_nothing = True
@@ -83,9 +85,15 @@ class LucilleRss(DownloadOptions, Source):
                     return
                 yield from _pause(self.poll_every)
 
-    def read(self, item: Item) -> Iterator[Document]:
+    def read(self, item: Item) -> list[Document]:
+        docs: list[Document] = []
         for fields in unpack(item.data):
-            yield Document((self.guid_ids and fields.get("guid")) or str(uuid.uuid4()), fields)
+            doc = Document((self.guid_ids and fields.get("guid")) or str(uuid.uuid4()), fields)
+            if self.collapse and docs and docs[-1].id == doc.id:
+                collapse_into(docs[-1], doc)
+            else:
+                docs.append(doc)
+        return docs
 
     def _reading(self, downloader: Downloader) -> Generator[Item, None, list[dict[str, Any]]]:
         download = in_background(partial(downloader.get, self.url))

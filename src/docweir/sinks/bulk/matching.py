@@ -21,6 +21,6 @@ def delete_matching(api: Api, reader: Reader, index: str, matching: Mapping[str,
             raise TransientError(str(error)) from None
         raise (DocumentError(str(error)) if error.status == 400 else error) from None
     if reply.get("timed_out") or reply.get("failures"):
-        first = next(iter(reply.get("failures", ())), {})
+        first: dict[str, Any] = next(iter(reply.get("failures", ())), {})
         cause = reason_of(first.get("cause") or first.get("reason") or "it timed out")
         raise TransientError(f"a delete by field in '{index}' was not complete: {cause}")

@@ -68,7 +68,7 @@ class BulkSink(ServerOptions, RemoteSink):
     _point_in_time: ClassVar[PointInTime]
     _vector_settings: ClassVar[dict[str, str]] = {}
 
-    _also_kept = ("vector",)
+    _also_kept: tuple[str, ...] = ("vector",)
     _overlaps = _prefers_whole = True
 
     def check(self) -> None:
