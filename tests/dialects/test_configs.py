@@ -14,7 +14,11 @@ from docweir.config.foreign import dialect_of
 from docweir.config.layout import laid_out
 from docweir.config.reading import ConfigFile
 from docweir.config.schema import config_schema
+from docweir.dialects.lucille.base import LUCILLE
+from docweir.dialects.migration import with_tables
+from docweir.dialects.norconex.base import NORCONEX
 from foreign import handler, lucille, lucille_config, norconex, norconex_config, refusal, stage
+from projects import ROOT
 
 HEAD = """\
 connectors: [{class: "com.kmwllc.lucille.connector.SequenceConnector", numDocs: 2, pipeline: p}]
@@ -223,3 +227,9 @@ def test_the_standalone_importer_writes_text_and_metadata(project):
     assert sorted(texts) == ["café", "tea"]
     metadata = json.loads(project.lines("out/in_a.txt.json")[0])
     assert (metadata["id"], metadata["team"], "content" in metadata) == ("in/a.txt", ["hr"], False)
+
+
+@pytest.mark.parametrize("catalogue", [LUCILLE, NORCONEX], ids=lambda one: one.name)
+def test_the_migration_page_is_up_to_date(catalogue):
+    page = (ROOT / f"docs/{catalogue.name}.md").read_text("utf-8")
+    assert page == with_tables(page, catalogue), "run `make reference`"

@@ -66,7 +66,7 @@ class _Question:
         for path in paths:
             if (story := self._of_path(path)).findings:
                 return story
-        ids = [printable(name), *filter(None, [normal_url(name)])]
+        ids = [*filter(None, [normal_url(name)]), printable(name)]
         for path in paths:
             # The file may be gone, and is then known by its id alone.
             ids += filter(None, (reader._local.id_of(path) for reader in self._readers.values()))
