@@ -209,6 +209,66 @@ def test_a_page_that_moves_is_one_document(synced, status):
     assert "redirects to" in synced.why("/p1")
 
 
+@pytest.mark.parametrize("fault", [Reply(status=503), Reply(status=500), moved("/login", 302)])
+def test_a_hub_behind_a_redirect_that_fails_keeps_its_pages(web, fault):
+    web.page("/", "home", "docs")
+    web.page("/docs/", "hub", "/p1")
+    web.page("/p1")
+    web.pages |= {"/docs": moved("/docs/"), "/login": FORM}
+    for _ in range(2):
+        web.sync()
+    web.pages["/docs"] = fault
+    for _ in range(3):
+        summary = web.sync(allow_mass_delete=True)
+        assert (summary.deleted, bool(summary.failed)) == (0, True)
+    web.pages["/docs"] = moved("/docs/")
+    assert counts(web.sync()) == {"unchanged": 3}
+
+
+def test_redirects_may_come_to_lead_elsewhere(web):
+    ways = ["/latest", "/stable", "/current"]
+    web.page("/", "home", *ways)
+    for version in ("/v1", "/v2", "/v3"):
+        web.page(version)
+        web.pages |= dict.fromkeys(ways, moved(version, 302))
+        for _ in range(2):
+            assert web.sync().failed == 0
+            assert web.paths() == {"/", version}
+
+
+@pytest.mark.parametrize(
+    ("links", "body"), [(1, b""), (1, b"<html><body> </body></html>"), (10, b"<p>Back soon")]
+)
+def test_a_hub_that_turns_hollow_keeps_its_pages(web, links, body):
+    web.page("/", "home", "hub")
+    web.page("/hub", "hub", *map(str, range(links)))
+    for number in range(links):
+        web.page(f"/{number}")
+    web.sync()
+    before, web.pages["/hub"] = web.texts(), Reply(body, headers=HTML)
+    for _ in range(2):
+        web.sync(allow_mass_delete=True)
+        assert web.texts() == before
+    assert "lost all its links" in web.why("/hub")
+
+
+def test_many_pages_that_fail_stop_no_others(web):
+    web.page("/", "home", *map(str, range(90)))
+    for number in range(90):
+        web.page(f"/{number}")
+    web.pages |= {f"/{number}": Reply(status=503) for number in range(0, 90, 3)}
+    web.sync(concurrency=1)
+    assert len(web.paths()) == 61
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_host_that_refuses_every_page_is_left(web, status):
+    web.page("/", "home", *map(str, range(200)))
+    web.pages |= {f"/{number}": Reply(status=status) for number in range(200)}
+    assert web.sync(concurrency=1).failed
+    assert len(web.asked()) == 11
+
+
 def test_a_start_url_may_redirect(web):
     web.pages["/"] = moved("/en/", 302)
     web.page("/en/", "home", "/")

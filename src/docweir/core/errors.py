@@ -28,6 +28,10 @@ class TransientError(DocweirError):
     """A service is down. The whole record is held back, and the next run tries it again."""
 
 
+class ItemUnavailableError(DocweirError):
+    """One item cannot be read now, which says nothing of the others. The next run tries again."""
+
+
 OUTAGES = (TransientError, ConnectionError, TimeoutError)
 """What a source or a sink raises when its service is down."""
 

@@ -9,7 +9,7 @@ from typing import cast
 from docweir.core import registry
 from docweir.core.component import Context, bind, start_on
 from docweir.core.document import Document, action_named
-from docweir.core.errors import OUTAGES, DocumentError, describe
+from docweir.core.errors import OUTAGES, DocumentError, ItemUnavailableError, describe
 from docweir.core.kinds import Sink, Source, Stream
 from docweir.core.memo import Memo
 from docweir.core.options import relative_to
@@ -119,7 +119,8 @@ class Runner:
                 whereabouts[FAMILY], whereabouts[STEP] = first + position, READING
         except (Exception, SystemExit) as error:
             outage = isinstance(error, OUTAGES)
-            end = ItemEnd(job.key, describe(error), outage or isinstance(error, OSError), outage)
+            is_transient = outage or isinstance(error, OSError | ItemUnavailableError)
+            end = ItemEnd(job.key, describe(error), is_transient, outage)
         end.inherited, end.notes, activity.notes = job.item.inherited, activity.notes, []
         yield _notice(end, first), 0
 

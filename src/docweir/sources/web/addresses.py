@@ -75,6 +75,11 @@ def _without_dots(path: str) -> str:
     return "/" + "/".join([*kept, ""] if path.endswith(("/.", "/..")) else kept)
 
 
+def place_of(url: str | None) -> str:
+    """Without its query, in which a login page is told where to return to."""
+    return (url or "").partition("?")[0]
+
+
 def site_of(url: str) -> str:
     """The scheme, host and port of a normal URL."""
     return url[: url.index("/", len("https://"))]

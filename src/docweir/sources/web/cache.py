@@ -58,7 +58,7 @@ class Cache:
         return bool(self._run("SELECT 1 FROM urls WHERE url = ? AND page ISNULL", url))
 
     def urls(self) -> Iterator[tuple[str, bool]]:
-        """Each with whether it has been a page."""
+        """Each with whether it has been a page, or has led to one."""
         last = ""
         query = "SELECT url, page NOTNULL FROM urls WHERE url > ? ORDER BY url LIMIT 500"
         while rows := self._run(query, last):
@@ -67,6 +67,9 @@ class Cache:
 
     def keep(self, url: str, page: Page) -> None:
         self._write("REPLACE INTO urls VALUES (?, ?)", url, msgspec.msgpack.encode(page))
+
+    def keep_redirect(self, url: str, target: str) -> None:
+        self.keep(url, Page("", is_html=True, moved_to=target))
 
     def keep_failure(self, url: str) -> None:
         self._write("INSERT OR IGNORE INTO urls VALUES (?, NULL)", url)

@@ -15,10 +15,11 @@ from docweir.clients.http import shown
 from docweir.core.errors import DocumentError, DocweirError, describe
 from docweir.core.kinds import LULL, Gap, Item
 from docweir.formats import sitemap
-from docweir.sources.web.addresses import Scope, normal_url
+from docweir.sources.web.addresses import Scope, normal_url, place_of
 from docweir.sources.web.cache import PARTIAL, Cache
 from docweir.sources.web.frontier import START, UNLINKED, Frontier, Node
 from docweir.sources.web.listed import failure
+from docweir.sources.web.markup import NO_TEXT
 from docweir.sources.web.options import WebOptions, hosts_in_scope, normal_urls
 from docweir.sources.web.requests import MOST_REDIRECTS, Requests
 from docweir.sources.web.verdicts import Verdicts
@@ -28,6 +29,7 @@ _Result = TypeVar("_Result")
 
 _AT_ONCE = 32
 _PATIENCE = 0.05
+_LINKS_OF_A_HUB = 10
 _MOST_SITEMAPS = 50_000
 _LARGEST_SITEMAP = 64 << 20
 
@@ -139,7 +141,7 @@ class Crawl:
         while True:
             while len(nodes) < _AT_ONCE and (node := choose(nodes)):
                 old = self._cache.page(node.url)
-                nodes.append(node._replace(was_page=old is not None))
+                nodes.append(node._replace(was_page=bool(old and not old.moved_to)))
                 self._frontier.put(node._replace(state="taken"))
                 visits.append((old, self._begin(node, old)))
             if not nodes:
@@ -157,6 +159,9 @@ class Crawl:
         if isinstance(visit, Fetched) and _is_shut_out(node, old, visit.page):
             visit = Failed(f"{shown(node.url)} shows a login form. Has the login expired?")
             node = node._replace(is_login=True)
+        elif isinstance(visit, Fetched) and old and _is_hollow(old, visit):
+            cause = f"{shown(node.url)} has lost all its links, as an error page would have"
+            visit = Failed(cause, is_transient=True)
         if isinstance(visit, Absent) and node.depth == START:
             self._verdicts.distrust_absences |= visit.is_gone
             visit = Failed(f"the start URL {shown(node.url)} cannot be read: {visit.reason}")
@@ -165,7 +170,7 @@ class Crawl:
         if isinstance(visit, Failed):
             return self._take_failure(node, old, visit)
         if isinstance(visit, Moved):
-            self._take_redirect(node, visit)
+            self._take_redirect(node, old, visit)
         else:
             self._frontier.put(
                 node._replace(state="gone" if visit.is_gone else "passed", detail=visit.reason)
@@ -196,6 +201,8 @@ class Crawl:
 
     def _take_failure(self, node: Node, old: Page | None, failed: Failed) -> Item | None:
         self._go_on(node, old)
+        if old and old.moved_to:
+            self._follow(node, old.moved_to)
         self._frontier.put(node._replace(state="failed", detail=failed.cause))
         if failed.is_site_down or self._may_hide_links(node, old, failed):
             self._verdicts.doubt(failed.cause)
@@ -216,24 +223,30 @@ class Crawl:
         is_broken = self._cache.has_only_failed(node.url) and not self._cache.has(PARTIAL)
         return failed.may_be_html and not is_broken
 
-    def _take_redirect(self, node: Node, moved: Moved) -> None:
-        if node.depth == START:
-            self._scope.follow_start(node.url, moved.target)
-        is_wanted = (
-            self._scope.has_host(moved.target)
-            if node.depth == START
-            else node.depth != UNLINKED and not self._scope.objection(moved.target)
-        )
-        if is_wanted and node.hops < MOST_REDIRECTS:
-            self._frontier.add(moved.target, node.depth, node.hops + 1)
+    def _take_redirect(self, node: Node, old: Page | None, moved: Moved) -> None:
+        if self._follow(node, moved.target) and not old:
+            self._cache.keep_redirect(node.url, moved.target)
         self._frontier.put(
             node._replace(
                 state="moved",
                 detail=self._scope.objection(moved.target) or "",
                 target=moved.target,
                 for_good=moved.for_good,
+                led_elsewhere=bool(old and place_of(old.moved_to) != place_of(moved.target)),
             )
         )
+
+    def _follow(self, node: Node, target: str) -> bool:
+        if node.depth == START:
+            self._scope.follow_start(node.url, target)
+        is_wanted = node.hops < MOST_REDIRECTS and (
+            self._scope.has_host(target)
+            if node.depth == START
+            else node.depth != UNLINKED and not self._scope.objection(target)
+        )
+        if is_wanted:
+            self._frontier.add(target, node.depth, node.hops + 1)
+        return is_wanted
 
     def _go_on(self, node: Node, page: Page | None) -> None:
         if node.depth != UNLINKED:
@@ -255,6 +268,15 @@ def _is_shut_out(node: Node, old: Page | None, page: Page) -> bool:
     if old and page.asks_for_login:
         return not old.asks_for_login or (node.depth == START and node.hops > 0)
     return page.asks_for_login and node.depth == START
+
+
+def _is_hollow(old: Page, fetched: Fetched) -> bool:
+    """Whether a blank page or a bare notice, sent as a success, stands in the place of a hub."""
+    page = fetched.page
+    if not old.links or page.links or page.says_nofollow or page.version == NOINDEX:
+        return False
+    is_blank = page.text_hash == NO_TEXT or bool(fetched.body and not fetched.body.size)
+    return is_blank or (page.is_html and len(old.links) >= _LINKS_OF_A_HUB)
 
 
 def _awaited(future: Future[_Result]) -> Generator[Item, None, _Result]:

@@ -20,7 +20,7 @@ _SCHEMA = """
     CREATE TABLE nodes (
         url TEXT UNIQUE, depth INTEGER, hops INTEGER, state TEXT, detail TEXT DEFAULT '',
         target TEXT, for_good INTEGER, was_page INTEGER, is_login INTEGER, text_hash TEXT,
-        turn INTEGER
+        led_elsewhere INTEGER, turn INTEGER
     );
     CREATE INDEX queue ON nodes (depth, turn) WHERE state = 'waiting';
     CREATE INDEX by_target ON nodes (target) WHERE target NOTNULL;
@@ -42,6 +42,8 @@ class Node(NamedTuple):
     was_page: bool = False
     is_login: bool = False
     text_hash: str = ""
+    led_elsewhere: bool = False
+    """It has redirected to another place before, whose pages may be in the index."""
 
 
 _NODES = f"SELECT {', '.join(Node._fields)} FROM nodes"

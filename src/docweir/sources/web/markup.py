@@ -61,8 +61,15 @@ def scan(html: str, url: str, agent: str | None) -> Markup:
         canonical,
         refresh if refresh != url else None,
         _asks_for_login(page, len(words)),
-        hashlib.sha256(" ".join(words).encode(errors="replace")).hexdigest()[:16],
+        _hash_of(words),
     )
+
+
+def _hash_of(words: list[str]) -> str:
+    return hashlib.sha256(" ".join(words).encode(errors="replace")).hexdigest()[:16]
+
+
+NO_TEXT = _hash_of([])
 
 
 def robot_rules(values: Iterable[str], agent: str | None) -> set[str]:

@@ -41,6 +41,7 @@ MOST_REDIRECTS = 10
 _TIMEOUTS_FOR_A_REPLY = 5
 _LONGEST_PAUSE = 120.0
 _MOST_SILENCES = 10
+_OVERLOADED = (429, 503)
 _ROBOTS_BYTES = 512 << 10
 
 
@@ -195,7 +196,8 @@ class Requests:
         replies: list[httpx.Response] = []
 
         def heard(reply: "httpx.Response") -> _Result:
-            site.silences = 0
+            if reply.status_code not in _OVERLOADED:
+                site.silences = 0
             replies.append(reply)
             return read(reply)
 
@@ -209,14 +211,14 @@ class Requests:
         )
 
     def _take_outage(self, site: _Site, outage: TransientError, *, is_last: bool) -> None:
-        if not isinstance(outage, BusyError):
-            site.silences += is_last
-            if site.silences >= _MOST_SILENCES:
-                site.down = f"{_MOST_SILENCES} pages in a row gave no answer, the last: {outage}"
-        elif outage.wait > _LONGEST_PAUSE:
-            site.down = f"{outage}, with a Retry-After of {outage.wait:,.0f} s"
+        site.silences += is_last
+        pause = outage.wait if isinstance(outage, BusyError) else 0
+        if site.silences >= _MOST_SILENCES:
+            site.down = f"{_MOST_SILENCES} pages in a row were out of reach, the last: {outage}"
+        elif pause > _LONGEST_PAUSE:
+            site.down = f"{outage}, with a Retry-After of {pause:,.0f} s"
         else:
-            site.free_at = max(site.free_at, time.monotonic() + outage.wait)
+            site.free_at = max(site.free_at, time.monotonic() + pause)
 
 
 def redirect_target(reply: "httpx.Response") -> str:

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from docweir.core.blob import Blob
 from docweir.core.component import Example
 from docweir.core.document import Document
-from docweir.core.errors import DocumentError, TransientError
+from docweir.core.errors import DocumentError, ItemUnavailableError
 from docweir.core.kinds import Gap, Item, Source
 from docweir.core.values import to_json, unpack
 from docweir.formats.main_content import extractor, main_content
@@ -58,10 +58,10 @@ class Web(WebOptions, Source):
 
     def read(self, item: Item) -> Iterator[Document]:
         if item.data is None:
-            raise TransientError("it was not downloaded, as it had not changed")
+            raise ItemUnavailableError("it was not downloaded, as it had not changed")
         data = unpack(item.data)
         if "cause" in data:
-            raise (TransientError if data["is_transient"] else DocumentError)(data["cause"])
+            raise (ItemUnavailableError if data["is_transient"] else DocumentError)(data["cause"])
         if "note" in data:
             self.context._activity.notes.append(data["note"])
             return

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from docweir.clients.http import shown
 from docweir.core.kinds import LULL, Gap, Item
-from docweir.sources.web.addresses import site_of
+from docweir.sources.web.addresses import place_of, site_of
 from docweir.sources.web.cache import CRAWLED, PARTIAL, Cache
 from docweir.sources.web.frontier import START, UNLINKED, Frontier, Node
 from docweir.sources.web.listed import failure, passed_over
@@ -60,7 +60,10 @@ class Verdicts:
     def _forget_what_has_left(self) -> Iterator[Item]:
         for number, (url, _) in enumerate(self._cache.urls()):
             node = self._frontier.find(url)
-            if not (node and (node.state in ("page", "failed") or _gives_links(node))):
+            if node and node.state == "moved" and node.depth != UNLINKED and not node.detail:
+                if node.led_elsewhere and node.target:
+                    self._cache.keep_redirect(url, node.target)
+            elif not (node and (node.state in ("page", "failed") or _gives_links(node))):
                 self._cache.forget(url)
             if not number % 2000:
                 yield LULL
@@ -102,11 +105,11 @@ class Verdicts:
         arrivals: Counter[str] = Counter()
         for node in self._frontier.all("moved"):
             if (node.was_page or self._cache.has(PARTIAL)) and not _keeps_its_path(node):
-                arrivals[_place(node.target)] += 1
+                arrivals[place_of(node.target)] += 1
         # Many pages that are merged into one look the same as many that are locked away.
         crowds = {place: count for place, count in arrivals.items() if count > 1}
         for node in self._frontier.all("moved"):
-            if fault := self._fault_of_redirect(node, crowds.get(_place(node.target), 1)):
+            if fault := self._fault_of_redirect(node, crowds.get(place_of(node.target), 1)):
                 cause = f"{shown(node.url)} redirects to {shown(node.target)}, {fault}"
                 # The links of a page that nothing links to would not count anyway.
                 if node.depth != UNLINKED or self._cache.has(PARTIAL):
@@ -115,19 +118,19 @@ class Verdicts:
                 yield failure(node.url, cause)
 
     def _may_be_indexed(self, node: Node) -> bool:
-        cache = self._cache
-        return node.was_page or node.depth == START or cache.has(PARTIAL) or not cache.has(CRAWLED)
+        """Itself, or the pages to which it has led."""
+        return node.was_page or node.led_elsewhere or node.depth == START or self._cache.has(PARTIAL)
 
     def _fault_of_redirect(self, node: Node, crowd: int) -> str | None:
         """Why the page may still be there, behind its redirect."""
-        if not self._may_be_indexed(node):
+        if not self._may_be_indexed(node) and self._cache.has(CRAWLED):
             return None
         last, end = self._last_redirect(node)
         if (end and end.is_login) or (
-            _LOGIN_PATH.search(_place(last.target)) and not _LOGIN_PATH.search(node.url)
+            _LOGIN_PATH.search(place_of(last.target)) and not _LOGIN_PATH.search(node.url)
         ):
             return "a login page. Has the login expired?"
-        if not (node.was_page or node.depth == START or self._cache.has(PARTIAL)):
+        if not self._may_be_indexed(node):
             return None
         if end and end.state == "failed":
             return "which has failed"
@@ -162,10 +165,5 @@ def _gives_links(node: Node) -> bool:
     return bool(node.text_hash) and node.depth != UNLINKED
 
 
-def _place(url: str | None) -> str:
-    """A login page is told in its query where to return to."""
-    return (url or "").partition("?")[0]
-
-
 def _keeps_its_path(node: Node) -> bool:
-    return _place(node.url) == _place(node.target)
+    return place_of(node.url) == place_of(node.target)

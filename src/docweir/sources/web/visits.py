@@ -3,12 +3,11 @@
 import hashlib
 import re
 from email.message import Message
-from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from docweir.clients.http import StatusError, check_status, shown
+from docweir.clients.http import StatusError, check_status, conditions_for, shown
 from docweir.core import sniff
 from docweir.core.blob import Blob
 from docweir.core.charset import decode
@@ -51,6 +50,9 @@ class Page(msgspec.Struct):
     """The headers that ask whether it has changed."""
     headers: dict[str, str] = {}
     """The response headers that shape its record."""
+    says_nofollow: bool = False
+    moved_to: str | None = None
+    """It is no page but a redirect, through which pages were found."""
 
 
 class Fetched(NamedTuple):
@@ -146,7 +148,7 @@ class Visitor:
     ) -> Visit:
         kind = _content_type(body, stated, stated.get_filename() or url.partition("?")[0])
         charset = stated.get_content_charset()
-        page = Page("", kind in HTML, conditions=_conditions(headers), headers=shaping)
+        page = Page("", kind in HTML, conditions=conditions_for(headers), headers=shaping)
         rules = robot_rules(headers.get_list("X-Robots-Tag"), self._agent)
         if named := _CANONICAL.search(headers.get("Link", "")):
             page.canonical = normal_url(named[1], url)
@@ -159,7 +161,8 @@ class Visitor:
             if markup.refresh:
                 return Moved(markup.refresh, for_good=True)
             rules |= markup.rules
-            page.links = [] if "nofollow" in rules else markup.links
+            page.says_nofollow = "nofollow" in rules
+            page.links = [] if page.says_nofollow else markup.links
             page.canonical = markup.canonical or page.canonical
             page.text_hash, page.asks_for_login = markup.text_hash, markup.asks_for_login
         elif charset and kind.startswith("text/") and kind != "text/xml":
@@ -191,16 +194,3 @@ def _content_type(body: Blob, stated: Message, name: str) -> str:
     found = sniff.content_type(body, name)
     is_vague = found == sniff.UNKNOWN or (found == "text/plain" and kind.endswith(("json", "xml")))
     return kind if is_vague else found
-
-
-def _conditions(headers: "httpx.Headers") -> dict[str, str]:
-    if (tag := headers.get("ETag", "")) and tag.isascii():
-        return {"if-none-match": tag}
-    modified = headers.get("Last-Modified", "")
-    try:
-        moment = parsedate_to_datetime(modified)
-        # A page that was changed in this very second may be changed in it again.
-        is_settled = "Date" not in headers or moment < parsedate_to_datetime(headers["Date"])
-    except (ValueError, TypeError, OverflowError):
-        return {}
-    return {"if-modified-since": modified} if is_settled and modified.isascii() else {}
