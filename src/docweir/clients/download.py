@@ -150,7 +150,9 @@ class Downloader:
         body = io.BufferedReader(BlockReader(self._blocks(reply, until)))
         try:
             if self._cuts:
-                return Download(reply, Blob(unpacked(body, reply, name).read(self._limit), name))
+                return Download(
+                    reply, Blob(_start_of(unpacked(body, reply, name), self._limit), name)
+                )
             return Download(reply, spool(unpacked(body, reply, name), name, self._limit))
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise DocumentError(f"corrupt gzip encoding of {shown(reply.url)}: {error}") from error
@@ -199,6 +201,14 @@ def unpacked(body: io.BufferedIOBase, reply: "httpx.Response", name: str) -> io.
     if re.search(r"\b(br|compress|deflate|gzip|zstd)\b", encoding):
         raise DocumentError(f"{shown(reply.url)} came in an encoding not asked for: {encoding}")
     return body
+
+
+def _start_of(stream: io.BufferedIOBase, most: int) -> bytes:
+    """In blocks, as one read would reserve all that it may get."""
+    start = bytearray()
+    while block := stream.read(min(most - len(start), 1 << 20)):
+        start += block
+    return bytes(start)
 
 
 def _file_name(reply: "httpx.Response") -> str:
