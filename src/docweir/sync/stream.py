@@ -210,10 +210,12 @@ class StreamReading:
             self._delivery.then(partial(self._order.release, change.id))
             return None
         after = _merged(change, before)
+        # With no account of documents, the same add may undo a delete that came between.
+        is_repeated = self._work.passes and change.action == "add"
         if after is None:
             if change.action == "update":
                 self._fail(change.id, "read", "an update of an id that has not been added")
-        elif record and record.done and after == before:
+        elif record and record.done and after == before and not is_repeated:
             self._work.counts.unchanged += change.action != AGAIN
         else:
             return self._hand_out(change, record, after)
