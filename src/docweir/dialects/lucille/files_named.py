@@ -20,7 +20,7 @@ def local_path(options: LucilleOptions, written: Any) -> str:
     if not isinstance(written, str):
         raise ValueError("a path")
     if written.startswith("classpath:"):
-        return options.from_here(_resource(options, written.removeprefix("classpath:").lstrip("/")))
+        return options.from_here(resource(written, options.translation.folder))
     if written.startswith("file:"):
         return options.from_here(unquote(urlsplit(written).path))
     if "://" in written:
@@ -28,9 +28,9 @@ def local_path(options: LucilleOptions, written: Any) -> str:
     return options.from_here(written)
 
 
-def _resource(options: LucilleOptions, name: str) -> str:
+def resource(uri: str, config_folder: Path) -> str:
     """It is looked for along CLASSPATH, and in the usual folders here and beside the config."""
-    tops = (Path(), options.translation.folder)
+    name, tops = uri.removeprefix("classpath:").lstrip("/"), (Path(), config_folder)
     folders = [*map(Path, filter(None, os.environ.get("CLASSPATH", "").split(os.pathsep)))]
     folders += [top / folder for top in tops for folder in _RESOURCE_FOLDERS]
     return next((str(folder / name) for folder in folders if (folder / name).is_file()), name)
