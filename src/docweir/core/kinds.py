@@ -129,6 +129,10 @@ class Source(Component):
         """
         return self._ask_ledger(versions) if self._ask_ledger else versions
 
+    def _spares(self, item_id: str) -> bool:
+        """Whether an item that a complete listing has left out is not to count as gone."""
+        return False
+
     def _groups(self) -> list[str]:
         """The groups that its items can have, where their ids start with them. For an audit."""
         return []

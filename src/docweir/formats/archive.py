@@ -45,6 +45,15 @@ def members(
     stream: BinaryIO, name: str, budget: Budget, passwords: Sequence[str] = ()
 ) -> Iterator[Member]:
     """The files in the archive `name`, whose stream can seek. Folders and links are left out."""
+    for member in members_as_written(stream, name, budget, passwords):
+        if not _LITTER.search(member_name := confined(member.name)):
+            yield member._replace(name=member_name)
+
+
+def members_as_written(
+    stream: BinaryIO, name: str, budget: Budget, passwords: Sequence[str] = ()
+) -> Iterator[Member]:
+    """With the litter of desktops too, and with names that may lead anywhere."""
     head = stream.read(_TAR_BLOCK)
     stream.seek(0)
     compression = next((way for mark, way in _COMPRESSIONS.items() if head.startswith(mark)), None)
@@ -59,9 +68,12 @@ def members(
     else:
         cause = "it is not ZIP, TAR, GZ, BZ2 or XZ" if head else "the file is empty"
         raise DocumentError(f"corrupt archive: {cause}")
-    for member in found:
-        if not _LITTER.search(member.name):
-            yield member
+    yield from found
+
+
+def gunzipped(stream: BinaryIO, budget: Budget) -> BinaryIO:
+    """What a GZ file holds, even if that is an archive. The stream cannot seek."""
+    return _contents(gzip.open(stream), "GZ", budget)
 
 
 @contextmanager
@@ -167,7 +179,7 @@ def _tar_members(stream: IO[bytes], label: str, budget: Budget) -> Iterator[Memb
             budget.spend(files=entry.isfile(), size=headers + entry.size)
             if entry.isfile():
                 contents = partial(_contents, archive.extractfile(entry), label)
-                yield Member(confined(entry.name), entry.size, _moment(entry.mtime), contents)
+                yield Member(entry.name, entry.size, _moment(entry.mtime), contents)
         rest: Any = archive.fileobj
         while block := rest.read(1 << 16):
             budget.spend(size=len(block))
@@ -194,7 +206,7 @@ def _zip_members(stream: BinaryIO, budget: Budget, passwords: Sequence[str]) -> 
         budget.spend(files=len(entries), size=sum(entry.file_size for entry in entries))
         for entry in entries:
             contents = partial(_open_zipped, archive, entry, passwords)
-            yield Member(confined(name_of(entry)), entry.file_size, _dated(entry), contents)
+            yield Member(name_of(entry), entry.file_size, _dated(entry), contents)
 
 
 def _is_folder_or_link(entry: zipfile.ZipInfo) -> bool:

@@ -25,8 +25,11 @@ class ElementPath:
     """`item` or `channel/item` at any depth, `/rss/channel/item` from the root. `*` is any name."""
 
     def __init__(self, text: str) -> None:
-        self._steps = [local_name(step) for step in text.strip("/").split("/")]
+        self._steps = [self.name_of(step) for step in text.strip("/").split("/")]
         self._from_root = text.startswith("/") and not text.startswith("//")
+
+    name_of = staticmethod(local_name)
+    """What is compared of a tag."""
 
     def fits(self, names: list[str]) -> bool:
         above = len(names) - len(self._steps)
@@ -136,7 +139,7 @@ class ElementReader:
         self._parser.EndElementHandler = self._end_outside
 
     def _start_outside(self, tag: str, attributes: dict[str, str]) -> None:
-        name, parser = local_name(tag), self._parser
+        name, parser = self._path.name_of(tag), self._parser
         self._names.append(name)
         self._attributes.append(attributes)
         if not self._path.fits(self._names):
@@ -170,13 +173,16 @@ class ElementReader:
         self._row = None
         self._listen_outside()
 
-    def _markup(self, row: Element) -> bytes:
+    def _source(self, row: Element) -> bytes:
         window = self._window
         start = self._row_start - self._window_start
         # The parser stands before an end tag, but after a tag that closes itself.
         end = self._parser.CurrentByteIndex - self._window_start
         if len(row) or row.text or window[end - 2 : end] != b"/>":
             end = window.index(b">", end) + 1
+        return bytes(window[start:end])
+
+    def _markup(self, row: Element) -> bytes:
         namespaces = {
             name: value
             for attributes in self._attributes
@@ -184,5 +190,5 @@ class ElementReader:
             if name.partition(":")[0] == "xmlns" and name not in row.attrib
         }
         declarations = "".join(f" {name}={quoteattr(uri)}" for name, uri in namespaces.items())
-        after_name = start + 1 + len(row.tag.encode())
-        return b"".join((window[start:after_name], declarations.encode(), window[after_name:end]))
+        source, after_name = self._source(row), 1 + len(row.tag.encode())
+        return b"".join((source[:after_name], declarations.encode(), source[after_name:]))

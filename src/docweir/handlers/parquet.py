@@ -47,24 +47,27 @@ class ParquetHandler(Handler):
             with spool(stream, path).open() as copy:
                 yield from self.read(copy, path)
             return
-        file = _open(stream)
+        file = open_parquet(stream)
         with _damage_reported("the names of its columns"):
             stored = file.schema_arrow.names
-        chosen = self._columns(stored)
+        chosen = self._columns(file.schema_arrow)
         count = 0
         for rows in _batches(file, stored, chosen):
             for row in rows:
                 count += 1
                 if isinstance(row, BadValue):
                     yield DocumentError(f"row {count}: {row.cause}")
-                elif not self.id_field:
-                    yield Document(f"{path}#{count}", row)
                 else:
-                    yield _identified(row, self.id_field, count)
+                    yield self._record(row, path, count)
 
-    def _columns(self, stored: list[str]) -> dict[int, str]:
+    def _record(self, row: dict[str, Any], path: str, number: int) -> Document | DocumentError:
+        if not self.id_field:
+            return Document(f"{path}#{number}", row)
+        return _identified(row, self.id_field, number)
+
+    def _columns(self, schema: Any) -> dict[int, str]:
         """The field name for each column to read, by its place in the file."""
-        names = [name or f"column_{at}" for at, name in enumerate(column_names(stored), 1)]
+        names = [name or f"column_{at}" for at, name in enumerate(column_names(schema.names), 1)]
         chosen = {_place(names, name, "select"): name for name in self.select}
         chosen = chosen or dict(enumerate(names))
         if self.id_field:
@@ -81,7 +84,7 @@ def _place(names: list[str], wanted: str, option_name: str) -> int:
     return place
 
 
-def _open(stream: BinaryIO) -> Any:
+def open_parquet(stream: BinaryIO) -> Any:
     parquet = require("pyarrow.parquet", "parquet")
     mark = stream.read(4)
     if mark == b"PARE":

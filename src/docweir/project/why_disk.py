@@ -22,6 +22,8 @@ _RULES: dict[Rule, tuple[str, str | None]] = {
     "own": ("is docweir's own config, state or output", None),
     "loop": ("is a link that leads round in a loop", None),
     "dangling": ("is a link to nothing", "Restore what it points to."),
+    "linked": ("is a link to a folder", "To index it, name that folder in `paths`."),
+    "skipped": ("is a folder that the source is told to skip", None),
     "special": ("is neither an ordinary file nor a folder", None),
 }
 

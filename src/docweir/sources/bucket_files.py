@@ -23,9 +23,11 @@ def folder_key(place: Location) -> str:
     return place.key if place.key.endswith("/") or not place.key else f"{place.key}/"
 
 
-def listing(bucket: Bucket, entry: Location) -> Iterator[tuple[StoredObject, str | None] | Gap]:
-    """The objects in the folder with their keys below it, or else the object of that very name."""
-    prefix, listed_any = folder_key(entry), False
+def listing(
+    bucket: Bucket, entry: Location, prefix: str
+) -> Iterator[tuple[StoredObject, str | None] | Gap]:
+    """The objects with the rest of their keys after the prefix, or else the entry's very object."""
+    listed_any = False
     try:
         for stored in bucket.list(prefix):
             listed_any = True
@@ -39,12 +41,14 @@ def listing(bucket: Bucket, entry: Location) -> Iterator[tuple[StoredObject, str
 
 
 def as_data(stored: StoredObject) -> list[Any]:
-    return [stored.key, stored.size, stored.modified.timestamp(), stored.version]
+    created = stored.created and stored.created.timestamp()
+    return [stored.key, stored.size, stored.modified.timestamp(), stored.version, created]
 
 
 def from_data(data: list[Any]) -> StoredObject:
-    key, size, modified, version = data
-    return StoredObject(key, size, datetime.fromtimestamp(modified, UTC), version)
+    key, size, modified, version, created = data
+    moment = partial(datetime.fromtimestamp, tz=UTC)
+    return StoredObject(key, size, moment(modified), version, created and moment(created))
 
 
 def metadata_of(bucket: Bucket, stored: StoredObject) -> dict[str, str]:
@@ -98,4 +102,4 @@ class _RemoteBlob(Blob):
         return self._bucket.open(self._stored)
 
     def digest(self) -> bytes:
-        return hashlib.sha256(repr((self._bucket.root, *self._stored)).encode()).digest()
+        return hashlib.sha256(repr((self._bucket.root, *self._stored[:4])).encode()).digest()

@@ -78,7 +78,7 @@ class FileReader:
                 is_opened = self.is_opened(name)
                 blob = partial(blob_of, member, budget.limits.size if is_opened else MOST_HASHED)
                 file = File(member_id, relative, member.size, member.modified, member.open, blob)
-                yield from _alone(
+                yield from alone(
                     name,
                     self._members(file, selection, budget, depth + 1)
                     if is_opened
@@ -86,7 +86,7 @@ class FileReader:
                 )
 
 
-def _alone(name: str, records: Records) -> Records:
+def alone(name: str, records: Records) -> Records:
     """A member's records. Its faults name it, and do not end the archive."""
     try:
         for found in records:

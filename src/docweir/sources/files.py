@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from docweir.clients.buckets import BucketOptions, Buckets, Location, locate
+from docweir.clients.buckets import BucketOptions, Buckets, Location, StoredObject, locate
 from docweir.core.blob import file_version
 from docweir.core.component import Example
 from docweir.core.document import Document, claim_name
@@ -17,7 +17,7 @@ from docweir.core.kinds import ExpansionLimits, Gap, Item, Source
 from docweir.core.options import Duration, Size, TextList, config_folder, option
 from docweir.core.registry import HandlersByExtension
 from docweir.sources import bucket_files, local_files
-from docweir.sources.file_records import FileReader, Records
+from docweir.sources.file_records import File, FileReader, Records
 from docweir.sources.local_files import LocalFiles, located, spelled
 from docweir.sources.mover import Mover
 from docweir.sources.selection import Selection
@@ -157,7 +157,8 @@ class Files(BucketOptions, Source):
     def _objects(self, entry: Location) -> Iterator[Item | Gap]:
         targets = filter(None, map(locate, self._move_folders().values()))
         moved = tuple(Location(one.root, bucket_files.folder_key(one)).url for one in targets)
-        for found in bucket_files.listing(self._buckets.get(entry.root), entry):
+        bucket = self._buckets.get(entry.root)
+        for found in bucket_files.listing(bucket, entry, self._key_prefix(entry)):
             if isinstance(found, Gap):
                 yield found
                 continue
@@ -171,6 +172,9 @@ class Files(BucketOptions, Source):
             if not rule and not file_id.startswith(moved):
                 version = stored.version + self._choice_of_members(file_id)
                 yield Item(file_id, version, bucket_files.as_data(stored), _named(entry.url))
+
+    def _key_prefix(self, entry: Location) -> str:
+        return bucket_files.folder_key(entry)
 
     def _choice_of_members(self, file_id: str) -> str:
         """The end of an archive's version, since these options are not in the fingerprint."""
@@ -195,7 +199,7 @@ class Files(BucketOptions, Source):
         status = path.stat()
         file = local_files.local_file(path, item.id, _relative(item), status)
         is_streamed = self._reader.is_handled(item.id) or self._reader.is_opened(item.id)
-        for record in self._reader.records(file, self._selection):
+        for record in self._records_of(file, path):
             if acl is not None and isinstance(record, Document):
                 claim_name(record.fields, ACL, acl.copy())
             yield record
@@ -204,6 +208,9 @@ class Files(BucketOptions, Source):
             raise TransientError("the file changed while it was being read")
         if listed and listed != item.inherited:
             raise TransientError("its permissions changed after it was listed")
+
+    def _records_of(self, file: File, origin: Path | StoredObject) -> Records:
+        return self._reader.records(file, self._selection)
 
     def _current_acl(self, path: Path, item: Item) -> list[str] | None:
         """Read anew, or a file that has just been replaced would get the old one's readers."""
@@ -224,7 +231,7 @@ class Files(BucketOptions, Source):
         inherited = {name: metadata[name] for name in self.context._inherit if name in metadata}
         item.inherited = inherited or None
         file = bucket_files.bucket_file(bucket, stored, item.id, _relative(item))
-        for record in self._reader.records(file, self._selection):
+        for record in self._records_of(file, stored):
             if isinstance(record, Document):
                 bucket_files.add_metadata(record.fields, metadata, inherited)
             yield record
@@ -232,10 +239,14 @@ class Files(BucketOptions, Source):
     def _destination(self, item: Item, *, failed: bool, watching: bool) -> str | None:
         folder = self.move_failed_to if failed else self.move_processed_to
         least_age = self.move_after or _REST_WHEN_WATCHING * watching
-        # A file that `paths` names has to be there for the next run.
-        if folder is None or item.id == item.group or not self._mover.is_ready(item, least_age):
+        if folder is None or not self._mover.is_ready(item, least_age):
             return None
-        return self._mover.unused_name(prefix_of(_named(folder)) + _relative(item))
+        return self._place_in(prefix_of(_named(folder)), item)
+
+    def _place_in(self, folder: str, item: Item) -> str | None:
+        """`folder` ends in a slash."""
+        # A file that `paths` names has to be there for the next run.
+        return None if item.id == item.group else self._mover.unused_name(folder + _relative(item))
 
     def _move(self, item: Item, destination: str) -> None:
         self._mover.move(item, destination)

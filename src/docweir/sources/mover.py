@@ -1,4 +1,4 @@
-"""Moving a listed file or object to another folder, never over another."""
+"""Moving a listed file or object to another folder."""
 
 import errno
 import os
@@ -30,7 +30,8 @@ class Mover:
         file = _file_of(item)
         # Through a link, the folder leads to files that are not its own to give away.
         root = located(item.group, self._config_folder).resolve()
-        if not (file.exists() and file.parent.resolve().is_relative_to(root)):
+        is_own = item.id == item.group or file.parent.resolve().is_relative_to(root)
+        if not (file.exists() and is_own):
             return False
         status = file.stat()
         is_at_rest = not least_age or time.time() - status.st_ctime >= least_age
@@ -52,10 +53,10 @@ class Mover:
             self._move_object(place.root, bucket_files.from_data(item.data), target)
             return
         file, target_file = _file_of(item), located(destination, self._config_folder)
-        root = located(item.group, self._config_folder)
+        root = file.parent if item.id == item.group else located(item.group, self._config_folder)
         _make_folder(target_file.parent, like=file.parent, root=root)
         try:
-            file.rename(target_file)
+            (file.replace if target_file.exists() else file.rename)(target_file)
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise

@@ -14,6 +14,8 @@ Rule = Literal[
     "loop",
     "dangling",
     "special",
+    "linked",
+    "skipped",
 ]
 """Why a file or folder is passed over."""
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from docweir.core.document import Document
+from docweir.core.errors import DocumentError
 from docweir.core.kinds import Stage
 from docweir.core.options import TextList, option
 from docweir.core.values import as_list, as_text, matching_names
@@ -57,7 +58,9 @@ class Reads(Stage):
     )
 
     def _slots(self, doc: Document) -> list[Slot]:
-        found = (slot for name in self.field for slot in slots(doc.fields, name))
+        found = [slot for name in self.field for slot in slots(doc.fields, name)]
+        if "id" in self.field and "id" not in doc.fields:
+            found.insert(0, ({"id": doc.id}, "id"))
         return list({(id(fields), name): (fields, name) for fields, name in found}.values())
 
     def _values(self, doc: Document) -> list[Any]:
@@ -97,6 +100,27 @@ class Rewrites(Reads, Writes):
                 fields[name] = self._changed(fields[name])
         elif (changed := self._change(body := doc.body)) != body:
             doc.body = as_text(changed)
+
+
+class Converts(Rewrites):
+    """Turns each text into a value. `_convert` raises a ValueError that says what is wrong."""
+
+    field: TextList = option(..., "The fields to read: names, patterns such as `x_*`, or `a.b`.")
+    if_invalid: Literal["fail", "keep", "null"] = option(
+        "fail", "What a text that cannot be read does: fail the document, stay, or become null."
+    )
+
+    def _convert(self, text: str) -> Any:
+        raise NotImplementedError
+
+    def _change(self, text: str) -> Any:
+        try:
+            return self._convert(text.strip()) if text.strip() else None
+        except ValueError as error:
+            if self.if_invalid == "fail":
+                names = " or ".join(f"'{name}'" for name in self.field)
+                raise DocumentError(f"{text[:60]!r} in {names} {error}") from None
+            return text if self.if_invalid == "keep" else None
 
 
 class Extracts(Reads, Writes):

@@ -7,8 +7,8 @@ from docweir.core.document import Document
 from docweir.core.errors import ConfigError
 from docweir.core.kinds import Stage
 from docweir.core.options import TextList, option
-from docweir.core.values import MISSING, copy_value, lookup, matching_names
-from docweir.stages.each_value import Writes
+from docweir.core.values import MISSING, copy_value, lookup
+from docweir.stages.each_value import Writes, slots, target
 
 
 class Set(Writes):
@@ -31,13 +31,13 @@ class Set(Writes):
 
     def process(self, doc: Document) -> None:
         for name, value in self.fields.items():
-            self._write(doc.fields, name, copy_value(value))
+            self._store(doc, name, copy_value(value))
 
 
 class Unset(Stage):
     """Remove fields. Those that are absent are ignored."""
 
-    fields: TextList = option(..., "Names, or patterns such as `meta_*`.")
+    fields: TextList = option(..., "Names, patterns such as `meta_*`, or paths such as `a.b`.")
 
     _examples = (
         Example(
@@ -48,8 +48,9 @@ class Unset(Stage):
     )
 
     def process(self, doc: Document) -> None:
-        for name in matching_names(doc.fields, self.fields):
-            del doc.fields[name]
+        for name in self.fields:
+            for fields, found in list(slots(doc.fields, name)):
+                del fields[found]
 
 
 class Rename(Writes):
@@ -79,10 +80,13 @@ class Rename(Writes):
             )
 
     def process(self, doc: Document) -> None:
-        fields = doc.fields
-        moved = [(new, fields.pop(old)) for old, new in self.fields.items() if old in fields]
+        moved = []
+        for old, new in self.fields.items():
+            fields, name = target(doc.fields, old)
+            if name in fields:
+                moved.append((new, fields.pop(name)))
         for name, value in moved:
-            self._write(fields, name, value)
+            self._store(doc, name, value)
 
 
 class Copy(Writes):
@@ -111,5 +115,5 @@ class Copy(Writes):
     def process(self, doc: Document) -> None:
         found = [(lookup(doc.fields, name), targets) for name, targets in self.fields.items()]
         for value, targets in found:
-            for target in targets if value is not MISSING else ():
-                self._write(doc.fields, target, copy_value(value))
+            for name in targets if value is not MISSING else ():
+                self._store(doc, name, copy_value(value))

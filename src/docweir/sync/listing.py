@@ -159,7 +159,11 @@ class Listing:
                 item = ItemWork(work, key, item_id, Job(key, Item(item_id), known=True), None)
                 restate(item, values, self._delivery)
         prefixes = tuple(gap.prefix for gap in self._gaps)
-        return [key for key, item_id in self._unseen() if not item_id.startswith(prefixes)]
+        return [
+            key
+            for key, item_id in self._unseen()
+            if not (item_id.startswith(prefixes) or source._spares(item_id))
+        ]
 
     def _unseen(self) -> Iterator[tuple[int, str]]:
         known = self._work.ledger.items.unmoved(self._work.key)

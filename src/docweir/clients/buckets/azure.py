@@ -167,7 +167,8 @@ def _is_folder(blob: BlobProperties) -> bool:
 
 def _stored(key: str, blob: BlobProperties) -> StoredObject:
     # The ETag changes with the metadata too. A listing gives it without the quotes.
-    return StoredObject(key, blob.size, blob.last_modified.astimezone(UTC), blob.etag.strip('"'))
+    modified, version = blob.last_modified.astimezone(UTC), blob.etag.strip('"')
+    return StoredObject(key, blob.size, modified, version, blob.creation_time)
 
 
 def _pinned(obj: StoredObject, side: str = "") -> dict[str, Any]:

@@ -26,6 +26,8 @@ class StoredObject(NamedTuple):
     modified: datetime
     version: str
     """Differs when the content or the metadata does. On S3, metadata shows only to the second."""
+    created: datetime | None = None
+    """S3 does not tell."""
 
 
 Described = tuple[StoredObject, dict[str, str]]

@@ -105,7 +105,7 @@ class GcsBucket(Bucket):
 
 def _stored(blob: Any) -> StoredObject:
     version = f"{blob.generation} {blob.metageneration}"
-    return StoredObject(blob.name, blob.size, blob.updated, version)
+    return StoredObject(blob.name, blob.size, blob.updated, version, blob.time_created)
 
 
 def _generations(obj: StoredObject) -> tuple[int, int]:

@@ -9,7 +9,7 @@ import regex
 from docweir.core.errors import ConfigError, DocumentError
 from docweir.dialects.java.regex_syntax import quote, translated
 
-__all__ = ["Match", "Pattern", "Replacement", "compiled", "matches", "quote", "replaced", "split"]
+__all__ = ["Match", "Pattern", "Replacement", "compiled", "matches", "quote", "replaced", "split", "split_plain"]
 
 Pattern = regex.Pattern[str]
 Match = regex.Match[str]
@@ -44,7 +44,16 @@ def split(pattern: Pattern, text: str) -> list[str]:
             at = found.end()
     if not at:
         return [text]
-    pieces.append(text[at:])
+    return _without_empty_end([*pieces, text[at:]])
+
+
+def split_plain(separator: str, text: str) -> list[str]:
+    """The same for a pattern that is plain text."""
+    pieces = text.split(separator)
+    return pieces if pieces[-1] or not text else _without_empty_end(pieces)
+
+
+def _without_empty_end(pieces: list[str]) -> list[str]:
     while pieces and not pieces[-1]:
         pieces.pop()
     return pieces

@@ -1,8 +1,10 @@
 """Java's rules for text."""
 
 import math
+import struct
 from decimal import Decimal
 
+HASH_DIGITS = 10
 _TRIMMED = "".join(map(chr, range(0x21)))
 WHITESPACE = (
     "\t\n\v\f\r\x1c\x1d\x1e\x1f \u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2008\u2009\u200a"
@@ -54,3 +56,16 @@ def double_text(number: float) -> str:
 
 def _utf16(text: str) -> bytes:
     return text.encode("utf-16-le", "surrogatepass")
+
+
+def shortened_with_hash(text: str, most: int, suffix: str = "") -> str:
+    """Its head, the suffix and ten digits for the rest, which together have that length."""
+    kept = most - length(suffix) - HASH_DIGITS
+    return f"{substring(text, 0, kept)}{suffix}{abs(hash_code(substring(text, kept))):0{HASH_DIGITS}}"
+
+
+def float_of(number: float) -> float:
+    """The nearest of Java's 32-bit floats, as the shortest decimal that names it."""
+    packed = struct.pack("f", number)
+    shorter = (float(f"{struct.unpack('f', packed)[0]:.{digits}g}") for digits in range(1, 10))
+    return next(one for one in shorter if struct.pack("f", one) == packed)

@@ -6,6 +6,7 @@ from typing import Any
 from docweir.core.errors import unknown
 from docweir.dialects import scalars
 from docweir.dialects.catalogue import Catalogue
+from docweir.dialects.lucille.field_options import unless_replace
 from docweir.dialects.options import REQUIRED, Options
 
 _IF_EXISTS = {"overwrite": "replace", "append": "append", "skip": "keep"}
@@ -51,7 +52,7 @@ class LucilleOptions(Options):
         else:
             groups = [([source], target) for source, target in zip(sources, targets, strict=True)]
         return [
-            {"field": shortest(names), "into": target, "if_exists": if_exists}
+            {"field": shortest(names), "into": target, "if_exists": unless_replace(if_exists)}
             for names, target in groups
         ]
 

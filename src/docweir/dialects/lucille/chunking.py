@@ -12,14 +12,11 @@ from docweir.dialects.java.strings import is_blank, length, substring, trim
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions
 from docweir.dialects.lucille.values import first_text_or_null, put
 from docweir.dialects.translation import Entry, entry
+from docweir.formats.sentences import sentences
 
 _METHODS = ("sentence", "paragraph", "fixed", "custom")
 _SPACES = re.compile(r"\s+", re.ASCII)
 _LINE_BREAK = re.compile(r"\r\n|[\r\n]")
-_SENTENCE_END = re.compile(r"""(?<![\w.])([\w.]*?)[.!?]++["')\]”’]*+(?=\s++(\S))""")
-_ABBREVIATION = re.compile(
-    r"mrs?|ms|dr|prof|sr|jr|st|vs|no|fig|inc|corp|co|ltd|gen|gov|sen|rep|mt|e\.g|i\.e", re.I
-)
 
 
 @LUCILLE.offers("chunk")
@@ -72,7 +69,7 @@ class LucilleChunk(Stage):
         if self.by == "custom":
             return patterns.split(self._pattern, text)
         if self.by == "sentence":
-            return _sentences(text)
+            return sentences(text)
         if self.by == "paragraph":
             return _paragraphs(text)
         size, units = self.size or 1, text.encode("utf-16-le", "surrogatepass")
@@ -128,17 +125,6 @@ def _paragraphs(text: str) -> list[str]:
             pieces.append(text[at : spaces.start()])
             at = spaces.end()
     return [*pieces, text[at:]] if text[at:] else pieces
-
-
-def _sentences(text: str) -> list[str]:
-    pieces, at = [], 0
-    for end in _SENTENCE_END.finditer(text):
-        word, is_stop = end[1], text[end.end(1)] == "."
-        is_initial = len(word.rpartition(".")[2]) == 1 and word[-1].isupper()
-        if not (end[2].islower() or (is_stop and (is_initial or _ABBREVIATION.fullmatch(word)))):
-            pieces.append(text[at : end.end()])
-            at = end.end()
-    return list(filter(None, (piece.strip() for piece in [*pieces, text[at:]])))
 
 
 @LUCILLE.translates(

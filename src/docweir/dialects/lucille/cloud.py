@@ -4,6 +4,7 @@ import os
 from typing import Any, BinaryIO
 
 from docweir.core import registry
+from docweir.core.component import Example
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError
 from docweir.core.options import Size, declared_options, option, relative_to
@@ -30,7 +31,7 @@ class LucilleStorage(DefaultFetcher):
 
     max_size: Size = option("100GiB", "A larger file fails.")
 
-    _examples = ()
+    _examples = (Example("lucille.fetch: {fetcher: {lucille.storage: {roots: [manuals]}}}"),)
 
     def open(self, path: str, doc: Document | None = None) -> BinaryIO:
         if not path:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError
 from docweir.core.kinds import Stage
-from docweir.core.options import option
+from docweir.core.options import TextList, option
 from docweir.core.values import as_list, copy_value
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions
 from docweir.dialects.lucille.field_options import name_map, unless_replace
-from docweir.dialects.lucille.values import has, published, update, value_of
+from docweir.dialects.lucille.values import add, has, published, put, update, value_of
 from docweir.dialects.translation import Entry, entry
 from docweir.stages.each_value import Writes
 
@@ -61,6 +61,30 @@ def _emit(options: LucilleOptions) -> Entry:
         copy_fields=options.maybe("fieldsToCopy", name_map),
         if_exists=unless_replace(options.if_exists()),
     )
+
+
+@LUCILLE.offers("fold_children")
+class LucilleFoldChildren(Stage):
+    """Add the attached children's values to the parent's fields. One value stays a scalar."""
+
+    field: TextList = option(..., "Their very names.")
+    keep_children: bool = option(False, "Leave the children attached.")
+
+    def process(self, doc: Document) -> None:
+        for name in self.field:
+            values = [copy_value(value_of(one, name)) for one in doc.children if has(one, name)]
+            if len(values) == 1 and name not in doc:
+                put(doc, name, values[0])
+            else:
+                add(doc, name, [one for value in values for one in as_list(value)])
+        if not self.keep_children:
+            doc.children = []
+
+
+@LUCILLE.translates("stage", "CollapseChildrenDocuments")
+def _collapse(options: LucilleOptions) -> Entry:
+    names, keeps = options.texts("fieldsToCopy"), not options.flag("dropChildren")
+    return entry("lucille.fold_children", field=names, keep_children=keeps or None)
 
 
 @LUCILLE.offers("create_children")

@@ -1,24 +1,38 @@
-"""Lucille's way with values, for the native stages that work on each text."""
+"""Lucille's way with values, for the stages that work on each text."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from docweir.core.document import Document
-from docweir.dialects.lucille.values import has, texts, update
+from docweir.dialects.lucille.values import RESERVED, first_text, has, texts, update
 from docweir.stages.each_value import Extracts, Rewrites
 
 
 class LucilleRewrites(Rewrites):
-    """Stands before a native stage among the bases. Names are literal, every value is read as
-    text, and each field's results are one update of the target."""
+    """Names are literal, every value is read as text, and each field's results are one update of
+    the target."""
 
     def process(self, doc: Document) -> None:
+        fields = doc.fields
         for name in self.field:
-            if has(doc, name):
-                update(doc, self.into or name, self.if_exists, self._results(doc, name))
+            into = self.into or name
+            if type(text := fields.get(name)) is str and self._replaces_plainly(into):
+                fields[into] = self._change(text)
+            elif has(doc, name):
+                update(doc, into, self.if_exists, self._results(doc, name))
+
+    def _replaces_plainly(self, name: str) -> bool:
+        return self.if_exists == "replace" and name not in RESERVED
 
     def _results(self, doc: Document, name: str) -> Sequence[Any]:
         return [self._change(text) for text in texts(doc, name)]
+
+
+class LucilleRewritesFirst(LucilleRewrites):
+    """The same, but the values after the first are lost."""
+
+    def _results(self, doc: Document, name: str) -> Sequence[Any]:
+        return [self._change(first_text(doc, name))]
 
 
 class LucilleExtracts(Extracts):
@@ -27,4 +41,4 @@ class LucilleExtracts(Extracts):
     def process(self, doc: Document) -> None:
         for name in self.field:
             found = [one for text in texts(doc, name) for one in self._extract(text)]
-            update(doc, self.into, self.if_exists, found)
+            update(doc, self.into or name, self.if_exists, found)

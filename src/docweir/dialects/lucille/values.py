@@ -1,5 +1,6 @@
 """How Lucille reads and writes the fields of a document."""
 
+from base64 import b64decode
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -83,6 +84,15 @@ def first_text(doc: Document, name: str) -> str:
     if (text := first_text_or_null(doc, name)) is None:
         raise DocumentError(f"the field '{name}' is {'null' if has(doc, name) else 'missing'}")
     return text
+
+
+def first_bytes(doc: Document, name: str) -> bytes:
+    """A text is base64."""
+    value: Any = next(iter(as_list(value_of(doc, name))), None)
+    try:
+        return value if isinstance(value, bytes) else b64decode(value.strip(), validate=True)
+    except (ValueError, AttributeError):
+        raise DocumentError(f"the field '{name}' holds neither bytes nor base64") from None
 
 
 def writable(name: str) -> str:
