@@ -7,13 +7,13 @@ import uuid
 from email.utils import formatdate
 
 import pytest
-from lucille_runs import connector, jdbc, run  # noqa: F401
 
 import docweir
 from databases import database, numbers, only  # noqa: F401
 from docweir.config.converting import converted
 from docweir.dialects.java.jdbc_urls import from_jdbc
 from foreign import lucille_config, refusal
+from lucille_runs import connector, jdbc, run  # noqa: F401
 from servers import Reply, site  # noqa: F401
 from solr_server import single_node, solr  # noqa: F401
 from stores import topic  # noqa: F401

@@ -6,12 +6,12 @@ import base64
 import json
 
 import pytest
-from lucille_runs import GIVEN, KEPT, connector, run  # noqa: F401
 
 import docweir
 from docweir.config.converting import converted
 from docweir.config.native import Config
 from foreign import lucille_config, refusal
+from lucille_runs import GIVEN, KEPT, connector, run  # noqa: F401
 from opensearch_server import Front, opensearch  # noqa: F401
 from projects import counts
 from servers import dead_port, no_waits  # noqa: F401

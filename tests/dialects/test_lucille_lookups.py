@@ -6,10 +6,10 @@ import base64
 import json
 
 import pytest
-from lucille_runs import jdbc, run  # noqa: F401
 
 from databases import database  # noqa: F401
 from foreign import lucille, lucille_config, lucille_fields, refusal, stage
+from lucille_runs import jdbc, run  # noqa: F401
 from opensearch_server import opensearch  # noqa: F401
 from servers import Reply, dead_port, no_waits, site  # noqa: F401
 

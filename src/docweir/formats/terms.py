@@ -25,7 +25,7 @@ class Terms:
         self._automaton.make_automaton()
 
     def find(self, text: str, may_not_touch: Callable[[str], bool] | None = None) -> Iterator[Hit]:
-        """By their ends, the longer first. `may_not_touch` is asked of the characters beside one."""
+        """By their ends, the longer first. `may_not_touch` is asked of their neighbours."""
         for last, term in self._automaton.iter(text) if len(self._automaton) else ():
             start, end = last + 1 - len(term), last + 1
             beside = text[max(start - 1, 0) : start] + text[end : end + 1]

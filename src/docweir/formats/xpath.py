@@ -14,7 +14,10 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _WITHIN_A_PATH = {"/", "//", "::", "@"}
-_BEFORE_AN_OPERAND = {*_WITHIN_A_PATH, *"( [ , | + - = != < <= > >=".split()}
+_BEFORE_AN_OPERAND = {
+    *_WITHIN_A_PATH,
+    *["(", "[", ",", "|", "+", "-", "=", "!=", "<", "<=", ">", ">="],
+}
 _NODE_TESTS = {"comment", "node", "processing-instruction", "text"}
 _FUNCTIONS = """boolean ceiling concat contains count false floor id lang last local-name name
     namespace-uri normalize-space not number position round starts-with string string-length

@@ -51,7 +51,9 @@ class Format(Writes):
         "them as Python does. `{{` is a brace.",
     )
     into: str = option(..., "The field for the result.")
-    defaults: dict[str, str] = option({}, "For fields that are absent or null. Else they are empty.")
+    defaults: dict[str, str] = option(
+        {}, "For fields that are absent or null. Else they are empty."
+    )
     separator: str = option(", ", "Stands between the values of a list.")
 
     _examples = (

@@ -80,7 +80,9 @@ class ParseDate(Converts):
     def check(self) -> None:
         self._zone = zone_named(self.zone)
         for form in (form for form in self.formats if form not in _UNITS):
-            if "%" not in form or set(re.findall("%(.?)", form)) - set("aAwdbBmyYHIpMSfzZjUWcxXGuV%"):
+            if "%" not in form or set(re.findall("%(.?)", form)) - set(
+                "aAwdbBmyYHIpMSfzZjUWcxXGuV%"
+            ):
                 message = f"'{form}' is not a `strptime` pattern, such as %d.%m.%Y %H:%M."
                 raise ConfigError(message, option="formats")
 

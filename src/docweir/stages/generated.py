@@ -53,7 +53,9 @@ class Hash(Reads, Writes):
             hasher.update(to_json(values))
         else:
             (value,) = values
-            hasher.update(value if type(value) is bytes else as_text(value).encode(errors="replace"))
+            hasher.update(
+                value if type(value) is bytes else as_text(value).encode(errors="replace")
+            )
         return hasher.hexdigest()
 
 

@@ -62,7 +62,12 @@ class ParseJson(Reads, Writes):
             "parse_json: {field: raw, paths: {first: '$.legs[0].to', km: '$.legs[*].km'}}",
             given={"id": "a", "raw": '{"legs": [{"to": "Ayr", "km": 20}]}'},
             gives=[
-                {"id": "a", "raw": '{"legs": [{"to": "Ayr", "km": 20}]}', "first": "Ayr", "km": [20]}
+                {
+                    "id": "a",
+                    "raw": '{"legs": [{"to": "Ayr", "km": 20}]}',
+                    "first": "Ayr",
+                    "km": [20],
+                }
             ],
         ),
     )

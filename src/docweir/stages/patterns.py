@@ -48,7 +48,9 @@ class Replace(Matches, Rewrites):
         try:
             self._change("")
         except (re.error, IndexError) as error:
-            raise ConfigError(f"'replacement' is not valid: {error}.", option="replacement") from None
+            raise ConfigError(
+                f"'replacement' is not valid: {error}.", option="replacement"
+            ) from None
 
     def _change(self, text: str) -> str:
         return self._pattern.sub(self._template, text, count=int(self.first))
@@ -81,7 +83,9 @@ class Extract(Matches, Reads, Writes):
         self._pattern = pattern = self._compiled("pattern")
         self._groups = {self.into: min(pattern.groups, 1)} if self.into else {**pattern.groupindex}
         if not self._groups:
-            raise ConfigError("give `into`, or name a group, as in (?P<year>...).", option="pattern")
+            raise ConfigError(
+                "give `into`, or name a group, as in (?P<year>...).", option="pattern"
+            )
 
     def process(self, doc: Document) -> None:
         found: dict[str, list[str]] = {name: [] for name in self._groups}

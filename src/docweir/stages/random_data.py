@@ -33,7 +33,7 @@ class SetRandom(Writes):
         Example(
             "set_random: {into: stars, min: 1, max: 5}",
             given={"id": "a"},
-            gives=[{"id": "a", "stars": 0}],
+            gives=[{"id": "a", "stars": 2}],
         ),
         Example("set_random: {into: text, choices: [ebb, flood, tide], count: 40, separator: ' '}"),
     )

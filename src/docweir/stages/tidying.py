@@ -48,7 +48,8 @@ class ChangeCase(Rewrites):
     """Change the case of a text."""
 
     case: Literal["lower", "upper", "title", "sentence"] = option(
-        ..., "`title` and `sentence` start each word or sentence with a capital, and lower the rest."
+        ...,
+        "`title` and `sentence` start each word or sentence with a capital, and lower the rest.",
     )
 
     _examples = (

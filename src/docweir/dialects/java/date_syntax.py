@@ -10,7 +10,12 @@ _MOST_LETTERS = {
     **dict.fromkeys("yuYnN", 19),
     **dict.fromkeys("MLEGXxZ", 5),
     **dict.fromkeys("dHhKkmswVQq", 2),
-    **{"D": 3, "a": 1, "S": 9, "z": 4, "O": 4, "A": 19},
+    "D": 3,
+    "a": 1,
+    "S": 9,
+    "z": 4,
+    "O": 4,
+    "A": 19,
 }
 
 

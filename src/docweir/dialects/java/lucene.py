@@ -61,7 +61,9 @@ def _group(tokens: list[re.Match[str]], field: str, depth: int) -> Query | None:
             clauses.append((need, query))
     if bool(_take(tokens, ")")) != bool(depth):
         raise ValueError("its brackets do not pair")
-    must, may, must_not = ([q for n, q in clauses if n == need] for need in (_MUST, _MAY, _MUST_NOT))
+    must, may, must_not = (
+        [q for n, q in clauses if n == need] for need in (_MUST, _MAY, _MUST_NOT)
+    )
 
     def holds(words: Words) -> bool:
         is_wanted = all(q(words) for q in must) if must else any(q(words) for q in may)

@@ -9,7 +9,17 @@ import regex
 from docweir.core.errors import ConfigError, DocumentError
 from docweir.dialects.java.regex_syntax import quote, translated
 
-__all__ = ["Match", "Pattern", "Replacement", "compiled", "matches", "quote", "replaced", "split", "split_plain"]
+__all__ = [
+    "Match",
+    "Pattern",
+    "Replacement",
+    "compiled",
+    "matches",
+    "quote",
+    "replaced",
+    "split",
+    "split_plain",
+]
 
 Pattern = regex.Pattern[str]
 Match = regex.Match[str]

@@ -61,7 +61,9 @@ def _utf16(text: str) -> bytes:
 def shortened_with_hash(text: str, most: int, suffix: str = "") -> str:
     """Its head, the suffix and ten digits for the rest, which together have that length."""
     kept = most - length(suffix) - HASH_DIGITS
-    return f"{substring(text, 0, kept)}{suffix}{abs(hash_code(substring(text, kept))):0{HASH_DIGITS}}"
+    return (
+        f"{substring(text, 0, kept)}{suffix}{abs(hash_code(substring(text, kept))):0{HASH_DIGITS}}"
+    )
 
 
 def float_of(number: float) -> float:

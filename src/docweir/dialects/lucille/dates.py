@@ -25,7 +25,9 @@ _FORMATTERS = {
     "UnixTimestampFormatter": "epoch_millis",
 }
 _FINDERS: dict[str, Callable[[str], re.Match[str] | None]] = {
-    "month_name": re.compile(rf"(?P<name>{'|'.join(MONTHS)}) (?P<day>\d\d?), (?P<year>\d{{4}})").search,
+    "month_name": re.compile(
+        rf"(?P<name>{'|'.join(MONTHS)}) (?P<day>\d\d?), (?P<year>\d{{4}})"
+    ).search,
     "pipes": re.compile(r"(?P<year>\d{4})\|(?P<month>\d\d?)\|(?P<day>\d\d?)").search,
     "two_years": re.compile(r"(?<!\d)(?P<year>\d{4})\d*+\W\d").search,
     "year": re.compile(r"(?P<year>\d{2,4})").fullmatch,

@@ -61,7 +61,9 @@ class LucilleLookUp(_InDictionary, LucilleExtracts):
 class LucilleInDictionary(_InDictionary):
     """Write whether all texts of fields are keys of a dictionary."""
 
-    fields: dict[str, str] = option(..., "Each field with the one for the answer, which may repeat.")
+    fields: dict[str, str] = option(
+        ..., "Each field with the one for the answer, which may repeat."
+    )
     any_text: bool = option(False, "The first text that is a key gives true, and ends the stage.")
     if_absent: bool = option(False, "The answer for a field that is absent.")
 
@@ -84,12 +86,16 @@ def _lookup(options: LucilleOptions) -> list[Entry]:
     shared = {"file": local_file(options, "dictPath"), "ignore_case": _set(options, "ignoreCase")}
     any_text, if_absent = _set(options, "useAnyMatch"), _set(options, "ignoreMissingSource")
     if not options.flag("setOnly", False):
-        return [entry("lucille.look_up", **one, **shared, payloads=payloads and None) for one in pairs]
+        return [
+            entry("lucille.look_up", **one, **shared, payloads=payloads and None) for one in pairs
+        ]
     if options.if_exists() != "replace":
         raise options.error("with 'setOnly', 'updateMode' should be overwrite.", "updateMode")
     sources, targets = options.texts("source"), options.texts("dest")
     fields = dict(zip(sources, targets * len(sources), strict=False))
-    made = entry("lucille.in_dictionary", fields=fields, **shared, any_text=any_text, if_absent=if_absent)
+    made = entry(
+        "lucille.in_dictionary", fields=fields, **shared, any_text=any_text, if_absent=if_absent
+    )
     return [made]
 
 
@@ -102,7 +108,9 @@ class LucilleFindEntities(Reads, Writes):
     """Write a payload for each occurrence of a dictionary's term."""
 
     into: str | None = option(None, "The field for the result. Default: where it was read.")
-    files: list[Path] = option(..., "CSV files whose rows are a term and its payload.", min_length=1)
+    files: list[Path] = option(
+        ..., "CSV files whose rows are a term and its payload.", min_length=1
+    )
     by_start: bool = option(False, "Go by where terms start, as ExtractEntitiesFST does.")
     ignore_case: bool = option(False, "Capital and small letters match each other.")
     whole_words: bool = option(True, "No letter may stand right beside a term.")
@@ -122,7 +130,9 @@ class LucilleFindEntities(Reads, Writes):
 
     def process(self, doc: Document) -> None:
         for name in self.field:
-            found = [self._entries[hit.term] for text in texts(doc, name) for hit in self._hits(text)]
+            found = [
+                self._entries[hit.term] for text in texts(doc, name) for hit in self._hits(text)
+            ]
             update(doc, self.into or name, self.if_exists, [one[self.payloads] for one in found])
             if self.terms_into and self.payloads:
                 update(doc, self.terms_into, self.if_exists, [term for term, _ in found])
@@ -150,7 +160,9 @@ def _longest_first(hits: list[Hit]) -> list[Hit]:
 
 def _entities(options: LucilleOptions, **own: Any) -> list[Entry]:
     options.meaningless("s3", "gcp", "azure")
-    files = options.get("dictionaries", lambda v: [local_path(options, f) for f in scalars.texts(v)])
+    files = options.get(
+        "dictionaries", lambda v: [local_path(options, f) for f in scalars.texts(v)]
+    )
     own |= {
         "ignore_case": _set(options, "ignoreCase"),
         "whole_words": options.flag("onlyWholeWords", True) and None,

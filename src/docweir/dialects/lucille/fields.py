@@ -83,7 +83,9 @@ class LucilleCopy(Writes):
     """Copy the values of fields as texts, one field after another."""
 
     fields: dict[str, TextList] = option(..., "Each field with the names of its copies.")
-    nested: bool = option(False, "The names are paths such as `a.b[2]`, and values keep their type.")
+    nested: bool = option(
+        False, "The names are paths such as `a.b[2]`, and values keep their type."
+    )
 
     def check(self) -> None:
         pairs = [(old, new) for old, names in self.fields.items() for new in names]

@@ -41,7 +41,9 @@ def selector(written: str) -> Callable[[Any], Any]:
     if called := _FUNCTION.fullmatch(written.strip()):
         return _applying(called[2], selector(called[1]))
     if several := _SEVERAL_NAMES.fullmatch(written):
-        return _picking([name[1:-1] for name in re.findall(_TEXT, several[2])], selector(several[1]))
+        return _picking(
+            [name[1:-1] for name in re.findall(_TEXT, several[2])], selector(several[1])
+        )
     path = written if written.startswith("$") else f"$.{written}"
     for pattern, standard in _REWRITES.items():
         path = re.sub(

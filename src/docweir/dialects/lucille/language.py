@@ -12,8 +12,8 @@ from docweir.dialects.translation import Entry, entry
 from docweir.stages.each_value import Reads, Writes
 from docweir.stages.language import Detector
 
-_PROFILES = """af ar bg bn cs da de el en es et fa fi fr gu he hi hr hu id it ja kn ko lt lv mk ml mr
-    ne nl no pa pl pt ro ru sk sl so sq sv sw ta te th tl tr uk ur vi zh"""
+_PROFILES = """af ar bg bn cs da de el en es et fa fi fr gu he hi hr hu id it ja kn ko lt lv mk ml
+    mr ne nl no pa pl pt ro ru sk sl so sq sv sw ta te th tl tr uk ur vi zh"""
 
 
 @LUCILLE.offers("detect_language")
@@ -35,7 +35,10 @@ class LucilleDetectLanguage(Reads, Writes):
             return
         if not (ranks := self._detector.ranked(text[: self.max_length])):
             raise DocumentError("the text has no letters, and so no language")
-        language, confidence = ranks[0][0], self._confidence(ranks, len(text[: self.max_length].encode(errors="replace")))
+        language, confidence = (
+            ranks[0][0],
+            self._confidence(ranks, len(text[: self.max_length].encode(errors="replace"))),
+        )
         if confidence >= self.min_confidence:
             update(doc, self.into, self.if_exists, [_code(language, text)])
             update(doc, self.confidence_into, "replace", [math.floor(confidence * 100) / 100])
@@ -51,7 +54,9 @@ def _code(language: str, text: str) -> str:
     if language != "zh":
         return language
     # Each of the two older encodings lacks the other script's characters.
-    simplified, traditional = (text.encode(one, "replace").count(b"?") for one in ("gb2312", "big5"))
+    simplified, traditional = (
+        text.encode(one, "replace").count(b"?") for one in ("gb2312", "big5")
+    )
     return "zh-cn" if simplified <= traditional else "zh-tw"
 
 

@@ -30,7 +30,7 @@ class LucilleMatchQueries(Stage):
 @LUCILLE.translates(
     "stage",
     "MatchQuery",
-    differs="Words are cut by the main rules of the standard analyser, and a `/regex/` is Python's.",
+    differs="Words are cut by the standard analyser's main rules, and a `/regex/` is Python's.",
 )
 def _match_query(options: LucilleOptions) -> Entry:
     listed = options.get("queries", lambda written: list(map(name_map, scalars.mappings(written))))

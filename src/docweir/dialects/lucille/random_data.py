@@ -179,7 +179,10 @@ class LucilleRandomObjects(Stage):
 
 @LUCILLE.translates("stage", "AddRandomNestedField")
 def _nested(options: LucilleOptions) -> Entry:
-    count, fixed = _counts(options, "minNumObjects", "maxNumObjects"), options.maybe_whole("numObjects")
+    count, fixed = (
+        _counts(options, "minNumObjects", "maxNumObjects"),
+        options.maybe_whole("numObjects"),
+    )
     if count and fixed is not None:
         raise options.error("give 'numObjects' or a range, not both.", "numObjects")
     block, generators = options.section("generators"), {}

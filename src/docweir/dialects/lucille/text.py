@@ -15,7 +15,9 @@ from docweir.dialects.lucille.values import first_text_or_null, put
 from docweir.dialects.translation import Entry, entry
 
 _Case = Literal["lower", "upper", "title", "sentence"]
-_CASES = dict(zip(("lowercase", "uppercase", "title_case", "sentence_case"), get_args(_Case), strict=True))
+_CASES = dict(
+    zip(("lowercase", "uppercase", "title_case", "sentence_case"), get_args(_Case), strict=True)
+)
 _STARTS = {
     "title": re.compile(f"(?<![^{WHITESPACE}]).", re.DOTALL),
     "sentence": re.compile(r"\A.|(?<=[.?!] )\w", re.ASCII | re.DOTALL),

@@ -119,7 +119,9 @@ class Verdicts:
 
     def _may_be_indexed(self, node: Node) -> bool:
         """Itself, or the pages to which it has led."""
-        return node.was_page or node.led_elsewhere or node.depth == START or self._cache.has(PARTIAL)
+        return (
+            node.was_page or node.led_elsewhere or node.depth == START or self._cache.has(PARTIAL)
+        )
 
     def _fault_of_redirect(self, node: Node, crowd: int) -> str | None:
         """Why the page may still be there, behind its redirect."""
