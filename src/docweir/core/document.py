@@ -41,6 +41,7 @@ class Content:
     """A codec's name. Without it the encoding is detected."""
     is_rewritten: bool = False
     is_parsed: bool = False
+    has_children: bool = False
     made_by: tuple[str, ...] = ()
     """The splitters that have made it and its ancestors."""
 

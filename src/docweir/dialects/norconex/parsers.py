@@ -44,6 +44,7 @@ class NorconexParse(TikaLike):
         if _any_matches(self.split_types, content.type):
             names: list[str] = []
             yield from self._children(doc, found, level, names)
+            content.has_children |= bool(names)
             text = found.text + "".join(f"\n{name}\n\n" for name in names if found.is_archive)
         else:
             text = self._merged(doc, found, self._budget(blob), level)
