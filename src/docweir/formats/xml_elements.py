@@ -41,6 +41,14 @@ class ElementPath:
         )
 
 
+class QualifiedPath(ElementPath):
+    """Prefixes count."""
+
+    @staticmethod
+    def name_of(name: str) -> str:
+        return name
+
+
 def check_path(text: str | None) -> None:
     """For a component's option `element`."""
     if text is not None and not _PATH.fullmatch(text):
@@ -182,13 +190,16 @@ class ElementReader:
             end = window.index(b">", end) + 1
         return bytes(window[start:end])
 
-    def _markup(self, row: Element) -> bytes:
-        namespaces = {
+    def _namespaces_above(self, row: Element) -> dict[str, str]:
+        return {
             name: value
             for attributes in self._attributes
             for name, value in attributes.items()
             if name.partition(":")[0] == "xmlns" and name not in row.attrib
         }
+
+    def _markup(self, row: Element) -> bytes:
+        namespaces = self._namespaces_above(row)
         declarations = "".join(f" {name}={quoteattr(uri)}" for name, uri in namespaces.items())
         source, after_name = self._source(row), 1 + len(row.tag.encode())
         return b"".join((source[:after_name], declarations.encode(), source[after_name:]))

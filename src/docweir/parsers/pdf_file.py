@@ -1,6 +1,8 @@
 """Getting a PDF's contents out of PDFium. Importing this loads that library."""
 
 import ctypes
+import io
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -32,6 +34,10 @@ _MOST_IN_MEMORY = 64 << 20
 # Where the end mark is looked for. Some programs pad a file far beyond it.
 _TAIL_BYTES = 1 << 18
 
+_CHANGING = re.compile(
+    rb"/CreationDate\(D:[^()]*\)(?=/Creator\(PDFium)|/ID\[(?:<[0-9A-F]{32}>){2}\]"
+)
+
 _LACKS = {
     "unread": "cannot be read, first page {}",
     "scan": "seem to be scans, first page {}. Set `ocr: true` to read them",
@@ -55,6 +61,31 @@ def read_pdf(blob: Blob, reading: Reading, note: Callable[[str], None]) -> Parse
             for remark in _remarks(pages, has_text=bool(text)):
                 note(remark)
             return Parsed(text, pdf_fields(pdf, data), attachments.blobs, sections)
+
+
+def single_pages(blob: Blob) -> Iterator[tuple[bytes, int]]:
+    """Each page as a PDF of its own, with the number of pages."""
+    data = blob.read()
+    with _PDFIUM:
+        whole = _open(data, data, ())
+        count = len(whole)
+    try:
+        for index in range(count):
+            with _PDFIUM, closing(pdfium.PdfDocument.new()) as single:
+                try:
+                    single.import_pages(whole, [index])
+                    single.save(written := io.BytesIO())
+                except pdfium.PdfiumError as error:
+                    raise DocumentError(f"corrupt PDF: page {index + 1} cannot be read") from error
+            yield _steady(written.getvalue()), count
+    finally:
+        with _PDFIUM:
+            whole.close()
+
+
+def _steady(pdf: bytes) -> bytes:
+    """PDFium writes the time and a random id, with which a page would differ in every run."""
+    return _CHANGING.sub(lambda found: b" " * len(found[0]), pdf)
 
 
 def _both_ends(stream: BinaryIO, size: int) -> bytes:

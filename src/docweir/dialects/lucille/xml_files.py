@@ -14,7 +14,7 @@ from docweir.core.options import option
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions
 from docweir.dialects.lucille.values import RESERVED
 from docweir.dialects.translation import Entry, entry
-from docweir.formats.xml_elements import ElementPath, ElementReader, Found, local_name
+from docweir.formats.xml_elements import ElementReader, Found, QualifiedPath, local_name
 
 _LITERAL_PATH = re.compile(r"(/[\w.:-]+)+")
 _PREFIX_OR_LITERAL = re.compile(r"""("[^"]*"|'[^']*')|[^\W\d][\w.-]*:(?!:)""")
@@ -49,7 +49,7 @@ class LucilleXml(Handler):
         problems.raise_any()
 
     def read(self, stream: BinaryIO, path: str) -> Iterator[Document | DocumentError]:
-        reader = _VerbatimReader(_QualifiedPath(self.element), with_markup=True)
+        reader = _VerbatimReader(QualifiedPath(self.element), with_markup=True)
         number = without_id = 0
         blocks = decode_stream(stream, codec_named(self.encoding))
         for number, found in enumerate(reader.read(blocks), 1):
@@ -83,12 +83,6 @@ class LucilleXml(Handler):
         for step in f"{self.id_path}".removeprefix(self.element).split("/")[1:]:
             level = [child for parent in level for child in parent if child.tag == step]
         return "".join(text for element in level for text in element.itertext())
-
-
-class _QualifiedPath(ElementPath):
-    @staticmethod
-    def name_of(name: str) -> str:
-        return name
 
 
 class _VerbatimReader(ElementReader):

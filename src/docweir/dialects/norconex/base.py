@@ -6,7 +6,7 @@ from docweir.core.charset import check_encoding
 from docweir.dialects import scalars
 from docweir.dialects.catalogue import Catalogue
 from docweir.dialects.norconex.matcher import METHODS, Matcher
-from docweir.dialects.options import Options
+from docweir.dialects.options import REQUIRED, Options
 
 _IF_EXISTS = {"append": "append", "prepend": "prepend", "replace": "replace", "optional": "keep"}
 _MATCHER_FLAGS = {
@@ -45,6 +45,19 @@ class NorconexOptions(Options):
     def if_exists(self, default: str = "append") -> str:
         """`onSet`, by its native name, as is `default`."""
         return _IF_EXISTS[self.choice("onSet", _IF_EXISTS)] if self.has("onSet") else default
+
+    def target(self, default: str | None = REQUIRED, if_exists: str = "append") -> dict[str, Any]:
+        """`toField` and `onSet`, as `into` and `if_exists`. A blank name counts as none."""
+        into = self.text("toField") if default is REQUIRED else self.maybe_text("toField")
+        if default is REQUIRED and not (into and into.strip()):
+            raise self.error("'toField' should name a field.", "toField")
+        into, if_exists = into if into and into.strip() else default, self.if_exists(if_exists)
+        return {"into": into, "if_exists": if_exists if into else None}
+
+    def reading(self) -> dict[str, Any]:
+        """`fieldMatcher` and `sourceCharset`, as `field` and `encoding`."""
+        self.reads_in_pieces()
+        return {"field": self.matcher("fieldMatcher"), "encoding": self.encoding()}
 
     def encoding(self) -> str | None:
         """`sourceCharset`."""

@@ -1,13 +1,16 @@
-"""Norconex's way with values, for the native stages that work on each text."""
+"""Norconex's way with values, for the stages that work on each text."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from docweir.core.component import Component
 from docweir.core.document import Document
+from docweir.core.kinds import Stage
 from docweir.core.options import option
 from docweir.dialects.norconex.matcher import Matcher
 from docweir.dialects.norconex.metadata import content_text, names_matching, store, values_of
-from docweir.stages.each_value import Extracts, Rewrites
+
+IfExists = Literal["replace", "keep", "append", "prepend"]
 
 
 class NorconexReads(Component):
@@ -23,25 +26,47 @@ class NorconexReads(Component):
         else:
             yield from ((name, values_of(doc, name)) for name in names_matching(doc, self.field))
 
+    def _all_texts(self, doc: Document) -> list[str]:
+        return [text for _, some in self._each(doc) for text in some]
 
-class NorconexRewrites(NorconexReads, Rewrites):  # type: ignore[misc]
-    """Stands before a native stage among the bases. A change to None leaves the value out."""
+
+class NorconexWrites(Stage):
+    into: str = option(..., "The field for the result.")
+    if_exists: IfExists = option("append", "What to do when that field has a value.")
+
+
+class NorconexRewrites(NorconexReads, Stage):
+    """Changes each text by itself."""
+
+    into: str | None = option(None, "The field for the result. Default: where it was read.")
+    if_exists: IfExists = option("append", "What to do when that field has a value.")
+
+    def _change(self, text: str) -> str:
+        raise NotImplementedError
+
+    def _results(self, text: str) -> list[str]:
+        """For a stage that may make none or several of one."""
+        return [self._change(text)]
 
     def process(self, doc: Document) -> None:
-        for name, texts in self._each(doc):
-            results = [result for result in map(self._change, texts) if result is not None]
+        for name, texts in list(self._each(doc)):
+            results = [result for text in texts for result in self._results(text)]
             if self.into:
                 store(doc, self.into, results, self.if_exists)
-            elif name is not None:
-                store(doc, name, results)
-            elif results != texts:
+            elif results == texts:
+                continue
+            elif name is None:
                 doc.body = "".join(results)
+            else:
+                store(doc, name, results)
 
 
-class NorconexExtracts(NorconexReads, Extracts):  # type: ignore[misc]
-    """The same for a stage that finds values in texts. Finding none changes nothing."""
+class NorconexExtracts(NorconexReads, NorconexWrites):
+    """Finds values in all the texts together. Finding none changes nothing."""
+
+    def _extract(self, texts: list[str]) -> list[str]:
+        raise NotImplementedError
 
     def process(self, doc: Document) -> None:
-        texts = [text for _, some in self._each(doc) for text in some]
-        if found := [one for text in texts for one in self._extract(text)]:
+        if found := self._extract(self._all_texts(doc)):
             store(doc, self.into, found, self.if_exists)

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -91,6 +92,18 @@ class Matcher(pydantic.BaseModel):
         compared = self._folded(text)
         for found in patterns.matches(self.compiled, compared.text) if compared.text else ():
             yield compared.places[found.start()], compared.places[found.end()]
+
+    def finder(self, text: str) -> Callable[[int], tuple[int, int] | None]:
+        """Gives the first occurrence at or after an offset."""
+        compared = self._folded(text)
+
+        def find(offset: int) -> tuple[int, int] | None:
+            at = bisect_left(compared.places, offset)
+            is_within = compared.text and at <= len(compared.text)
+            found = self.compiled.search(compared.text, at) if is_within else None
+            return compared.span(found) if found else None
+
+        return find
 
     def replaced(self, text: str, replacement: str) -> str:
         """Only what has matched is changed."""

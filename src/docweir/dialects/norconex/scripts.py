@@ -169,7 +169,6 @@ _DIFFERS = (
 @NORCONEX.translates("handler", "ScriptTransformer", differs=_DIFFERS)
 @NORCONEX.translates("condition", "ScriptCondition", differs=_DIFFERS)
 def _script(options: NorconexOptions) -> Entry:
-    options.reads_in_pieces()
     if options.text("engineName", "").lower() in ("lua", "velocity"):
         options.refuse(
             "engineName", "this engine is a Java class. Use JavaScript, python or groovy"
@@ -177,7 +176,6 @@ def _script(options: NorconexOptions) -> Entry:
     return entry(
         "norconex.script",
         language=_ENGINES[options.choice("engineName", _ENGINES, "javascript")],
-        field=options.matcher("fieldMatcher"),
-        encoding=options.encoding(),
+        **options.reading(),
         code=options.text("script"),
     )

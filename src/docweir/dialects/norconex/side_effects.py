@@ -12,14 +12,13 @@ from docweir.core.document import Document
 from docweir.core.kinds import Stage
 from docweir.core.options import TextList, option
 from docweir.dialects.java import patterns
-from docweir.dialects.java.strings import hash_code, is_blank
+from docweir.dialects.java.strings import HASH_DIGITS, is_blank, shortened_with_hash
 from docweir.dialects.norconex.base import NORCONEX, NorconexOptions
 from docweir.dialects.norconex.metadata import store, values_of
 from docweir.dialects.translation import Entry, entry
 from docweir.stages.save import safe_name, write_whole
 
 _LEVELS = {"trace": "DEBUG", "debug": "DEBUG", "info": "INFO", "warn": "WARNING", "error": "ERROR"}
-_HASH_DIGITS = 10
 # A spreadsheet would take such a cell for a formula.
 _FORMULA = re.compile(r"^(?=[=@\t\r]|[+-](?![\d.]+$))")
 
@@ -125,10 +124,9 @@ class NorconexSave(Stage):
     def process(self, doc: Document) -> None:
         steps = filter(None, patterns.split(self._separator, doc.id))
         name = "/".join(map(_escaped, steps) if self.escape else steps)
-        room = self.max_length and max(self.max_length - len(str(self.folder)) - 1, _HASH_DIGITS)
+        room = self.max_length and max(self.max_length - len(str(self.folder)) - 1, HASH_DIGITS)
         if room and len(name) > room:
-            kept = room - _HASH_DIGITS
-            name = f"{name[:kept]}{abs(hash_code(name[kept:])):0{_HASH_DIGITS}}"
+            name = shortened_with_hash(name, room)
         file = self.folder.joinpath(*map(safe_name, name.split("/")))
         if file.is_dir():
             file /= safe_name(self.default_name)

@@ -18,19 +18,13 @@ class NorconexText(NorconexReads, Check):
     matches: Matcher | None = option(None, "Without it, any value will do.")
 
     def test(self, doc: Document) -> bool:
-        texts = (text for _, some in self._each(doc) for text in some)
+        texts = self._all_texts(doc)
         return any(self.matches is None or self.matches.matches(text) for text in texts)
 
 
 @NORCONEX.translates("condition", "TextCondition")
 def _text(options: NorconexOptions) -> Entry:
-    options.reads_in_pieces()
-    return entry(
-        "norconex.text",
-        field=options.matcher("fieldMatcher"),
-        matches=options.matcher("valueMatcher"),
-        encoding=options.encoding(),
-    )
+    return entry("norconex.text", **options.reading(), matches=options.matcher("valueMatcher"))
 
 
 @NORCONEX.offers("reference")
