@@ -1,7 +1,9 @@
 """Stages that read JSON and reshape it."""
 
 import json
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from docweir.core.component import Example
@@ -97,7 +99,19 @@ class ParseJson(Reads, Writes):
         return parsed_json(given) if isinstance(given, str) else copy_value(given)
 
 
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    """The library raises the limit for the whole process, whose other readers rely on it."""
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(usual, 10_000))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(usual)
+
+
 class Jsonata:
+    @_deep_recursion()
     def __init__(self, expression: str) -> None:
         library = require("jsonata", "jsonata")
         try:
@@ -105,6 +119,7 @@ class Jsonata:
         except library.JException as error:
             raise ConfigError(f"the JSONata expression is not valid: {error}") from None
 
+    @_deep_recursion()
     def result(self, value: Any) -> Any:
         """None if there is none."""
         try:
