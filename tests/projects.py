@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -98,6 +99,11 @@ class Project:
                 process.kill()
         assert "Traceback" not in err or "--verbose" in args, err
         return subprocess.CompletedProcess(args, process.returncode, out, err)
+
+
+def complaints(result):
+    """The lines of stderr, less those on progress, which a busy machine adds to any run."""
+    return [line for line in result.stderr.splitlines() if not re.search(r" items\. Rec", line)]
 
 
 def counts(summary):

@@ -18,7 +18,7 @@ from docweir.dialects.lucille.base import LUCILLE
 from docweir.dialects.migration import with_tables
 from docweir.dialects.norconex.base import NORCONEX
 from foreign import handler, lucille, lucille_config, norconex, norconex_config, refusal, stage
-from projects import ROOT
+from projects import ROOT, complaints
 
 HEAD = """\
 connectors: [{class: "com.kmwllc.lucille.connector.SequenceConnector", numDocs: 2, pipeline: p}]
@@ -112,7 +112,7 @@ def test_settings_without_meaning_give_one_warning(project):
     hocon(project, "", "zookeeper.connectString: a\npublisher.queueCapacity: 5\nmine: 1")
     result = project.cli("run", "-c", "job.conf")
     assert result.returncode == 0
-    (warning,) = result.stderr.splitlines()
+    (warning,) = complaints(result)
     assert warning.endswith("passed over: zookeeper, publisher.queueCapacity.")
 
 

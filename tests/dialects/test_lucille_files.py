@@ -539,7 +539,7 @@ def test_the_workload_of_rows_runs_unchanged(run):
         subprocess.run([sys.executable, BENCH / "rows.py", *arguments], check=True)
     written = project.write("rows.conf", (BENCH / "rows.conf").read_bytes())
     variables = {"ROWS_CSV": "rows.csv", "ROWS_OUT": "out.csv"}
-    native = project.write("rows.yaml", project.cli("convert", written, env=variables).stdout)
+    native = project.write("native.yaml", project.cli("convert", written, env=variables).stdout)
     expected = [
         row | {"tags": f"[{', '.join(row['tags'])}]"}
         for row in map(json.loads, project.lines("loop.jsonl"))

@@ -20,6 +20,7 @@ from foreign import (
     refusal,
     stage,
 )
+from projects import complaints
 
 needs_groovy = pytest.mark.skipif(not shutil.which("groovy"), reason="needs the program groovy")
 
@@ -68,7 +69,7 @@ def test_print_empties_its_file_once_in_a_run(project):
     options = {"outputFile": "out/d.jsonl", "shouldLog": False, "blacklist": ["run_id", "id"]}
     lucille_config(project, [stage("Print", appendThreadName=False, **options)])
     for _ in range(2):
-        assert project.cli("run", "-c", "lucille.conf", "--workers", "2").stderr == ""
+        assert complaints(project.cli("run", "-c", "lucille.conf", "--workers", "2")) == []
         assert project.lines("out/d.jsonl") == ['{"id":"0"}']
     assert lucille_fields(project, stage("Print", whitelist=["a"], **options), a=1, b=2) == {
         "a": 1,

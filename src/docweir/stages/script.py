@@ -68,8 +68,11 @@ class Scripted(Component):
         if self.code is not None and self._language == "python":
             PythonScript(dedent(self.code))
 
+    def _script(self) -> str:
+        return decode(self.file.read_bytes()) if self.file else self.code or ""
+
     def start(self) -> None:
-        self._source = source = decode(self.file.read_bytes()) if self.file else self.code or ""
+        self._source = source = self._script()
         if self._language == "python":
             self._engine = PythonScript(dedent(source))
         elif self._language == "groovy":

@@ -15,8 +15,8 @@ from docweir.dialects.translation import Entry, entry
 from docweir.formats.sentences import sentences
 
 _METHODS = ("sentence", "paragraph", "fixed", "custom")
-_SPACES = re.compile(r"\s+", re.ASCII)
-_LINE_BREAK = re.compile(r"\r\n|[\r\n]")
+_SPACES = re.compile(r"[\s\x85\u2028\u2029]+", re.ASCII)
+_LINE_BREAK = re.compile(r"\r\n|[\n-\r\x85\u2028\u2029]")
 
 
 @LUCILLE.offers("chunk")

@@ -1,14 +1,12 @@
 """The option `collapse`, which every connector has."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError
 from docweir.core.kinds import Item, Source
 from docweir.core.options import option
-from docweir.core.values import as_list
-from docweir.dialects.lucille.values import RESERVED
+from docweir.dialects.lucille.merging import Merger
 
 
 class Collapsing(Source):
@@ -29,17 +27,17 @@ class Collapsing(Source):
 
 def _merged(records: Iterable[Document | DocumentError]) -> Iterator[Document | DocumentError]:
     first: Document | None = None
-    own_lists: dict[str, list[Any]] = {}
+    merger = Merger()
     try:
         for record in records:
             if not isinstance(record, Document):
                 yield record
             elif first is not None and record.id == first.id:
-                _merge(first, record, own_lists)
+                merger.merge(first, record)
             else:
                 if first is not None:
                     yield first
-                first, own_lists = record, {}
+                first = record
     except DocumentError:
         # What came before the fault in a file is published.
         if first is not None:
@@ -47,15 +45,3 @@ def _merged(records: Iterable[Document | DocumentError]) -> Iterator[Document | 
         raise
     if first is not None:
         yield first
-
-
-def _merge(first: Document, other: Document, own_lists: dict[str, list[Any]]) -> None:
-    for name, value in other.fields.items():
-        if name in RESERVED:
-            continue
-        if name in own_lists:
-            own_lists[name] += as_list(value)
-        elif name in first.fields:
-            first[name] = own_lists[name] = [*as_list(first[name]), *as_list(value)]
-        else:
-            first[name] = value

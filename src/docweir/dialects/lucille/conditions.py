@@ -4,15 +4,14 @@ import re
 from pathlib import Path
 from typing import Any
 
-from docweir.core.charset import decode
 from docweir.core.conditions import Check
 from docweir.core.document import Document
 from docweir.core.options import TextList, option
 from docweir.dialects import scalars
-from docweir.dialects.java.strings import trim
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions, shortest
-from docweir.dialects.lucille.files_named import local_file
-from docweir.dialects.lucille.values import RESERVED, has, texts_or_nulls
+from docweir.dialects.lucille.field_options import are_plain
+from docweir.dialects.lucille.text_files import ReadsTextFiles, text_files
+from docweir.dialects.lucille.values import has, texts_or_nulls
 
 # No number, list or map reads like this, in Java or here.
 _ONLY_A_TEXT = re.compile(r"(?!NaN|Infinity|null)[^\W\d].*", re.DOTALL)
@@ -29,7 +28,7 @@ class LucilleHas(Check):
 
 
 @LUCILLE.offers("among")
-class LucilleAmong(Check):
+class LucilleAmong(ReadsTextFiles, Check):
     """Some value of one of the fields, read as Java would write it, is among these."""
 
     field: TextList = option(..., "Their very names.")
@@ -37,10 +36,7 @@ class LucilleAmong(Check):
     values_file: Path | None = option(None, "A file of values, one on each line.")
 
     def start(self) -> None:
-        lines = (
-            re.split("[\r\n]", decode(self.values_file.read_bytes())) if self.values_file else []
-        )
-        self._values = {*self.values, *filter(None, map(trim, lines))}
+        self._values = {*self.values, *self._file_lines(self.values_file)}
 
     def test(self, doc: Document) -> bool:
         return not all(self._values.isdisjoint(texts_or_nulls(doc, name)) for name in self.field)
@@ -51,16 +47,18 @@ def condition_of(stage: LucilleOptions) -> dict[str, Any] | None:
     group = {"all": "all_of", "any": "any_of"}[
         stage.choice("conditionPolicy", ("all", "any"), "all")
     ]
-    members = list(map(_condition, stage.sections("conditions")))
+    members = [_condition(one, stage) for one in stage.sections("conditions")]
     if len(members) > 1:
         return {group: members}
     return members[0] if members else None
 
 
-def _condition(options: LucilleOptions) -> dict[str, Any]:
+def _condition(options: LucilleOptions, stage: LucilleOptions) -> dict[str, Any]:
     names = options.texts("fields")
     must = options.choice("operator", ("must", "must_not"), "must") == "must"
-    values, file = options.maybe("values", _values), local_file(options, "valuesPath", None)
+    values, file = options.maybe("values", _values), None
+    if options.has("valuesPath"):
+        file = text_files(options, "valuesPath", "values_file", stage)
     if values is not None and file is not None:
         raise options.error("give 'values' or 'valuesPath', not both.", "valuesPath")
     if not names:
@@ -71,8 +69,7 @@ def _condition(options: LucilleOptions) -> dict[str, Any]:
         tests = [{"lucille.has": name} for name in names]
         return {"not": tests[0]} if len(tests) == 1 else {"none_of": tests}
     test = _native(names, values) or {
-        "lucille.among": {"field": shortest(names)}
-        | ({"values_file": file} if file else {"values": values})
+        "lucille.among": {"field": shortest(names)} | (file or {"values": values})
     }
     return test if must else {"not": test}
 
@@ -82,7 +79,7 @@ def _values(written: Any) -> list[str | None]:
 
 
 def _native(names: list[str], values: list[str | None] | None) -> dict[str, Any] | None:
-    if len(names) > 1 or "." in names[0] or names[0] in RESERVED or not values:
+    if len(names) > 1 or not are_plain(*names) or not values:
         return None
     if not all(value and _ONLY_A_TEXT.fullmatch(value) for value in values):
         return None

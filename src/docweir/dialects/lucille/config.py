@@ -89,14 +89,23 @@ def _pipelines(top: LucilleOptions, last: list[Entry]) -> tuple[dict[str, Any], 
             if name in pipelines:
                 raise options.error(f"two pipelines are named '{name}'. Rename one.", "name")
             stages = pipelines[name] = [Entry({"lucille.publish": {}})]
+            taken: set[str] = set()
             for number, data in enumerate(options.get("stages", scalars.mappings)):
                 stage = options.apart(data, "stages", number)
                 with checked(stage, ("pipelines", name)):
                     stages += stage_entries(stage)
+                    _claim_name(stage, taken)
             stages += last
             threads.append(options.maybe_whole("threads"))
             options.rest()
     return pipelines, threads
+
+
+def _claim_name(stage: LucilleOptions, taken: set[str]) -> None:
+    if (name := stage.maybe_text("name")) and stage.flag("enabled", True):
+        if name in taken:
+            raise stage.error(f"two stages are named '{name}'. Rename one.", "name")
+        taken.add(name)
 
 
 def stage_entries(options: LucilleOptions) -> list[Entry]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from docweir.dialects import scalars
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions
+from docweir.dialects.lucille.field_options import one_or_more
 from docweir.dialects.lucille.jdbc import database
 from docweir.dialects.lucille.servers import solr_server
 from docweir.dialects.translation import Entry, entry
@@ -91,7 +91,7 @@ def _solr(options: LucilleOptions) -> Entry:
 def _search(options: LucilleOptions) -> dict[str, Any]:
     block = options.apart(dict(_dotted(options.mapping("solrParams"))), "solrParams")
     block.meaningless(*_OF_PAGING)
-    query, fields = (block.get(name, _one_or_more, []) for name in ("q", "fl"))
+    query, fields = (block.get(name, one_or_more, []) for name in ("q", "fl"))
     rows = block.maybe_whole("rows")
     return {
         "query": query[0] if query else "*:*",
@@ -100,10 +100,6 @@ def _search(options: LucilleOptions) -> dict[str, Any]:
         "params": {name: value for name, value in block.rest().items() if value is not None},
         "id_field": options.text("idField"),
     }
-
-
-def _one_or_more(value: Any) -> list[str]:
-    return scalars.texts(value) if isinstance(value, list) else [scalars.text(value)]
 
 
 def _dotted(params: dict[str, Any], start: str = "") -> Iterator[tuple[str, Any]]:

@@ -16,7 +16,7 @@ from docweir.core.options import TextList, option
 from docweir.core.values import as_text, pack, unpack
 from docweir.dialects.lucille.base import LUCILLE
 from docweir.dialects.lucille.jdbc import JdbcOptions, JdbcValues
-from docweir.dialects.lucille.merging import collapse_into
+from docweir.dialects.lucille.merging import Merger
 from docweir.dialects.lucille.values import RESERVED, update
 from docweir.sources.sql.listing import Batches
 from docweir.sources.sql.options import ChildQuery
@@ -84,12 +84,13 @@ class LucilleDatabase(JdbcOptions, Sql):
         place = columns.place(self.id_field, "id_field")
         rows = self._rows(columns, self.ignore_columns, place)
         docs: list[Document] = []
+        merger = Merger()
         for batch in batches:
             for row in batch:
                 doc = rows.document(_id_text(row[place]), row)
                 is_repeat = bool(doc.id and docs and docs[-1].id == doc.id)
                 if is_repeat and self.collapse:
-                    collapse_into(docs[-1], doc)
+                    merger.merge(docs[-1], doc)
                     continue
                 # Lucille's join moves on, so of the rows with one key the first has the children.
                 if self.children and not is_repeat:

@@ -6,40 +6,43 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from docweir.core.charset import decode
 from docweir.core.document import Document
-from docweir.core.errors import DocumentError, DocweirError
+from docweir.core.errors import ConfigError, DocumentError, DocweirError
 from docweir.core.kinds import Stage
 from docweir.core.options import TextList, option
-from docweir.dialects import scalars
 from docweir.dialects.java import opencsv
 from docweir.dialects.java.strings import is_blank, trim
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions, shortest
-from docweir.dialects.lucille.files_named import local_file, local_path
 from docweir.dialects.lucille.habits import LucilleExtracts
+from docweir.dialects.lucille.text_files import ReadsTextFiles, text_files
 from docweir.dialects.lucille.values import has, put, texts, update
 from docweir.dialects.translation import Entry, entry
 from docweir.formats.terms import Hit, Terms, leftmost_longest, lowered
 from docweir.stages.each_value import Reads, Writes
 
-_LOCAL_ONLY = "The dictionary has to be a local file, so that a change to it is noticed."
+
+def _rows(files: list[tuple[str, str]]) -> Iterator[list[str]]:
+    for name, text in files:
+        number = 0
+        try:
+            for number, row in enumerate(opencsv.rows(io.StringIO(text, newline="")), 1):  # noqa: B007
+                if trim(row[0]) and not any("\ufffd" in cell for cell in row):
+                    yield list(map(trim, row))
+        except DocumentError as error:
+            raise DocweirError(f"{name}, row {number + 1}: {error}") from None
 
 
-def _rows(file: Path) -> Iterator[list[str]]:
-    try:
-        for row in opencsv.rows(io.StringIO(decode(file.read_bytes()), newline="")):
-            if trim(row[0]) and not any("\ufffd" in cell for cell in row):
-                yield list(map(trim, row))
-    except DocumentError as error:
-        raise DocweirError(f"{file}: {error}") from None
-
-
-class _InDictionary(Stage):
-    file: Path = option(..., "A CSV file whose rows are a key and its payloads.")
+class _InDictionary(ReadsTextFiles, Stage):
+    file: Path | None = option(None, "A CSV file whose rows are a key and its payloads.")
     ignore_case: bool = option(False, "Texts and keys are put in small letters.")
 
+    def check(self) -> None:
+        if not (self.file or self.uri):
+            raise ConfigError("the option 'file' is required.")
+
     def start(self) -> None:
-        self._payloads = {self._key(key): rest or [key] for key, *rest in _rows(self.file)}
+        rows = _rows(self._file_texts(self.file))
+        self._payloads = {self._key(key): rest or [key] for key, *rest in rows}
 
     def _key(self, text: str) -> str:
         return text.lower() if self.ignore_case else text
@@ -79,11 +82,10 @@ class LucilleInDictionary(_InDictionary):
         return None
 
 
-@LUCILLE.translates("stage", "DictionaryLookup", differs=_LOCAL_ONLY)
+@LUCILLE.translates("stage", "DictionaryLookup")
 def _lookup(options: LucilleOptions) -> list[Entry]:
-    options.meaningless("s3", "gcp", "azure")
     pairs, payloads = options.pairs(), options.flag("usePayloads", True)
-    shared = {"file": local_file(options, "dictPath"), "ignore_case": _set(options, "ignoreCase")}
+    shared = text_files(options, "dictPath") | {"ignore_case": _set(options, "ignoreCase")}
     any_text, if_absent = _set(options, "useAnyMatch"), _set(options, "ignoreMissingSource")
     if not options.flag("setOnly", False):
         return [
@@ -104,13 +106,11 @@ def _set(options: LucilleOptions, name: str) -> bool | None:
 
 
 @LUCILLE.offers("find_entities")
-class LucilleFindEntities(Reads, Writes):
+class LucilleFindEntities(ReadsTextFiles, Reads, Writes):
     """Write a payload for each occurrence of a dictionary's term."""
 
     into: str | None = option(None, "The field for the result. Default: where it was read.")
-    files: list[Path] = option(
-        ..., "CSV files whose rows are a term and its payload.", min_length=1
-    )
+    files: list[Path] = option([], "CSV files whose rows are a term and its payload.")
     by_start: bool = option(False, "Go by where terms start, as ExtractEntitiesFST does.")
     ignore_case: bool = option(False, "Capital and small letters match each other.")
     whole_words: bool = option(True, "No letter may stand right beside a term.")
@@ -120,9 +120,13 @@ class LucilleFindEntities(Reads, Writes):
     payloads: bool = option(True, "With false, the terms themselves.")
     terms_into: str | None = option(None, "A field for the terms, beside the payloads.")
 
+    def check(self) -> None:
+        if not (self.files or self.uri):
+            raise ConfigError("there should be at least one dictionary.", option="files")
+
     def start(self) -> None:
         self._entries: dict[str, tuple[str, str]] = {}
-        for term, *rest in (row for file in self.files for row in _rows(file)):
+        for term, *rest in _rows(self._file_texts(*self.files)):
             key = lowered(term) if self.ignore_case else term
             shown = key if self.by_start else term
             self._entries.setdefault(key, (shown, rest[0] if rest else shown))
@@ -159,10 +163,7 @@ def _longest_first(hits: list[Hit]) -> list[Hit]:
 
 
 def _entities(options: LucilleOptions, **own: Any) -> list[Entry]:
-    options.meaningless("s3", "gcp", "azure")
-    files = options.get(
-        "dictionaries", lambda v: [local_path(options, f) for f in scalars.texts(v)]
-    )
+    files = text_files(options, "dictionaries", "files")
     own |= {
         "ignore_case": _set(options, "ignoreCase"),
         "whole_words": options.flag("onlyWholeWords", True) and None,
@@ -171,15 +172,15 @@ def _entities(options: LucilleOptions, **own: Any) -> list[Entry]:
         "payloads": options.flag("usePayloads", True) and None,
         "terms_into": options.maybe_text("entityField"),
     }
-    return [entry("lucille.find_entities", **pair, files=files, **own) for pair in options.pairs()]
+    return [entry("lucille.find_entities", **pair, **files, **own) for pair in options.pairs()]
 
 
-@LUCILLE.translates("stage", "ExtractEntities", differs=_LOCAL_ONLY)
+@LUCILLE.translates("stage", "ExtractEntities")
 def _extract_entities(options: LucilleOptions) -> list[Entry]:
     return _entities(options, spaced=_set(options, "onlyWhitespaceSeparated"))
 
 
-@LUCILLE.translates("stage", "ExtractEntitiesFST", differs=_LOCAL_ONLY)
+@LUCILLE.translates("stage", "ExtractEntitiesFST")
 def _extract_entities_by_start(options: LucilleOptions) -> list[Entry]:
     options.flag("dictsSorted", False)  # it only saves Lucille some memory
     return _entities(options, by_start=True)

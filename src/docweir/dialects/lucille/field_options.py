@@ -12,6 +12,10 @@ def name_map(written: Any) -> dict[str, str]:
     return {old: scalars.text(new) for old, new in written.items() if new is not None}
 
 
+def one_or_more(written: Any) -> list[str]:
+    return scalars.texts(written) if isinstance(written, list) else [scalars.text(written)]
+
+
 def unless_replace(if_exists: str) -> str | None:
     """The default is left out of what `convert` prints."""
     return None if if_exists == "replace" else if_exists

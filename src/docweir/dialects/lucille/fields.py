@@ -46,7 +46,7 @@ def _set(options: LucilleOptions) -> list[Entry]:
     values, if_exists = options.mapping("staticValues"), unless_replace(options.if_exists())
     name = "lucille.set" if if_exists or not are_plain(*values) else "set"
     made = entry(name, fields=values, if_exists=if_exists)
-    return [made, entry("skip")] if options.flag("skipDocument", False) else [made]
+    return [made, entry("lucille.skip")] if options.flag("skipDocument", False) else [made]
 
 
 @LUCILLE.offers("rename")

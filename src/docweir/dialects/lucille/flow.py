@@ -9,7 +9,7 @@ from docweir.core.options import TextList, option
 from docweir.core.values import as_list, copy_value
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions
 from docweir.dialects.lucille.field_options import name_map, unless_replace
-from docweir.dialects.lucille.values import add, has, published, put, update, value_of
+from docweir.dialects.lucille.values import SKIPPED, add, has, published, put, update, value_of
 from docweir.dialects.translation import Entry, entry
 from docweir.stages.each_value import Writes
 
@@ -26,9 +26,18 @@ def _drop(options: LucilleOptions) -> Entry:
     return entry("drop", percentage=round(share * 100, 10) if share < 1 else None)
 
 
-@LUCILLE.translates("stage", "SkipDocument", differs="`___skipped` does not reach the index.")
+@LUCILLE.offers("skip")
+class LucilleSkip(Stage):
+    """Pass the remaining stages by. The document is written with the field `___skipped`."""
+
+    def process(self, doc: Document) -> None:
+        doc[SKIPPED] = True
+        doc.skip()
+
+
+@LUCILLE.translates("stage", "SkipDocument")
 def _skip(options: LucilleOptions) -> Entry:
-    return entry("skip")
+    return entry("lucille.skip")
 
 
 @LUCILLE.offers("emit_children")

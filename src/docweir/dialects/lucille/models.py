@@ -12,10 +12,10 @@ from docweir.core.document import Document
 from docweir.core.errors import DocumentError
 from docweir.core.options import TextList, option
 from docweir.core.values import to_json
-from docweir.dialects import scalars
 from docweir.dialects.java.strings import is_blank
 from docweir.dialects.lucille import values
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions
+from docweir.dialects.lucille.field_options import one_or_more
 from docweir.dialects.translation import Entry, entry
 from docweir.stages.chunk_tokens import ESTIMATE
 from docweir.stages.each_value import Writes
@@ -51,10 +51,6 @@ class LucilleEmbed(Embed):
             values.put(one, target, vector)
 
 
-def _one_or_more(written: Any) -> list[str]:
-    return scalars.texts(written) if isinstance(written, list) else [scalars.text(written)]
-
-
 @LUCILLE.translates(
     "stage",
     "OpenAIEmbed",
@@ -63,8 +59,8 @@ def _one_or_more(written: Any) -> list[str]:
 )
 def _openai_embed(options: LucilleOptions) -> Entry:
     # Lucille's manual writes `fields` and a list for `dest`, and leaves the two switches out.
-    sources = options.maybe("fields", _one_or_more) or options.get("source", _one_or_more)
-    targets = options.get("dest", _one_or_more, ["embeddings"])
+    sources = options.maybe("fields", one_or_more) or options.get("source", one_or_more)
+    targets = options.get("dest", one_or_more, ["embeddings"])
     if len(sources) != len(targets):
         raise options.error("'dest' should name a field for each that is embedded.", "dest")
     document, children = options.flag("embedDocument", True), options.flag("embedChildren", False)

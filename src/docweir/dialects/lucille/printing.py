@@ -1,7 +1,8 @@
 """Lucille's Print."""
 
-import hashlib
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from docweir.core.document import Document
@@ -11,6 +12,8 @@ from docweir.core.values import to_json
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions
 from docweir.dialects.lucille.values import as_json
 from docweir.dialects.translation import Entry, entry
+
+_LOCK_SECONDS = 60
 
 
 @LUCILLE.offers("print")
@@ -31,21 +34,21 @@ class LucillePrint(Stage):
             self._target = self._target.with_stem(own)
         if self._target:
             self._target.parent.mkdir(parents=True, exist_ok=True)
-            self._target.open("wb" if self.overwrite and self._is_first() else "ab").close()
+            self._begin(self._target)
 
-    def _is_first(self) -> bool:
-        """Of the workers of this run, one alone empties the file."""
-        context = self.context
-        if self.per_worker or not (context.state_folder and context.run_id):
-            return True
-        name = f"printed-{hashlib.sha256(bytes(self._target or Path())).hexdigest()[:16]}"
-        try:
-            (mark := context.state_folder / f"{name}-{context.run_id}").touch(exist_ok=False)
-        except FileExistsError:
-            return False
-        for older in set(context.state_folder.glob(f"{name}-*")) - {mark}:
-            older.unlink(missing_ok=True)
-        return True
+    def _begin(self, file: Path) -> None:
+        """Of the workers of a run one alone empties the file, and the others wait for that."""
+        folder, run_id = self.context.state_folder, self.context.run_id
+        if self.per_worker or not (self.overwrite and folder and run_id):
+            file.open("wb" if self.overwrite else "ab").close()
+            return
+        with closing(sqlite3.connect(folder / "printed.db", _LOCK_SECONDS)) as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            db.execute("CREATE TABLE IF NOT EXISTS emptied (file BLOB PRIMARY KEY, run TEXT)")
+            row = bytes(file), run_id
+            if not db.execute("SELECT 1 FROM emptied WHERE file = ? AND run = ?", row).fetchone():
+                db.execute("INSERT OR REPLACE INTO emptied VALUES (?, ?)", row)
+                file.open("wb").close()
 
     def process(self, doc: Document) -> None:
         line = to_json({name: value for name, value in as_json(doc).items() if self._shows(name)})

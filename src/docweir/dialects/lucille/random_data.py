@@ -1,23 +1,21 @@
 """Lucille's stages that add random data. Unlike the native one they draw anew each time."""
 
 import random
-import re
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
-from docweir.core.charset import decode
 from docweir.core.document import Document
 from docweir.core.errors import ConfigError, DocumentError, DocweirError
 from docweir.core.kinds import Stage
 from docweir.core.options import TextList, option
 from docweir.core.values import copy_value
 from docweir.dialects import scalars
-from docweir.dialects.java.strings import float_of, trim
+from docweir.dialects.java.strings import float_of
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions, shortest
 from docweir.dialects.lucille.field_options import name_map, unless_replace
-from docweir.dialects.lucille.files_named import local_file
 from docweir.dialects.lucille.paths import NestedPath
+from docweir.dialects.lucille.text_files import ReadsTextFiles, text_files
 from docweir.dialects.lucille.values import has, instant_text, put, update, value_of
 from docweir.dialects.translation import Entry, entry
 from docweir.stages.dates import EPOCH
@@ -92,7 +90,7 @@ def _midnight(written: Any) -> int:
 
 
 @LUCILLE.offers("random_terms")
-class LucilleRandomTerms(Stage):
+class LucilleRandomTerms(ReadsTextFiles, Stage):
     """Add terms that are drawn from a file, or from the numbers below a limit."""
 
     into: str = option("data", "The field for the result.")
@@ -102,18 +100,18 @@ class LucilleRandomTerms(Stage):
     form: Literal["values", "joined", "nested"] = option("values", "How to write them.")
 
     def check(self) -> None:
-        if not (self.file or self.pool):
+        if not (self.file or self.uri or self.pool):
             raise ConfigError("give a file of terms, or the size of their range.")
         if not 0 <= self.count[0] <= self.count[1]:
             raise ConfigError("the least number of terms should be from 0 to the most.")
 
     def start(self) -> None:
-        if not self.file:
+        if not (self.file or self.uri):
             self._terms: list[str] | range = range(self.pool or 0)
             return
-        lines = list(filter(None, map(trim, re.split("[\r\n]", decode(self.file.read_bytes())))))
+        lines = self._file_lines(self.file)
         if len(lines) < (self.pool or 1):
-            raise DocweirError(f"{self.file} has only {len(lines):,} terms")
+            raise DocweirError(f"{self.file or self.uri[0]} has only {len(lines):,} terms")
         # Every worker has to draw the same pool.
         self._terms = random.Random(self.context.run_id).sample(lines, self.pool or len(lines))
 
@@ -139,7 +137,7 @@ def _string(options: LucilleOptions) -> Entry:
     return entry(
         "lucille.random_terms",
         into=options.maybe_text("fieldName"),
-        file=local_file(options, "inputDataPath", None),
+        **(text_files(options, "inputDataPath") if options.has("inputDataPath") else {}),
         pool=options.maybe_whole("rangeSize"),
         count=_counts(options, "minNumOfTerms", "maxNumOfTerms"),
         form="joined" if joined else "nested" if nested else None,

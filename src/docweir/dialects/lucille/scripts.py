@@ -9,7 +9,7 @@ from docweir.clients.scripts.changes import with_old_types
 from docweir.clients.scripts.python import PythonScript
 from docweir.clients.scripts.resident import Resident
 from docweir.core.document import Document
-from docweir.core.errors import DocumentError
+from docweir.core.errors import ConfigError, DocumentError
 from docweir.core.kinds import Stage
 from docweir.core.options import Duration, option
 from docweir.core.values import as_json_values
@@ -17,6 +17,7 @@ from docweir.dialects.lucille import values
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions
 from docweir.dialects.lucille.files_named import local_file
 from docweir.dialects.lucille.script_views import MapView, RawDocument
+from docweir.dialects.lucille.text_files import ReadsTextFiles, text_files
 from docweir.dialects.translation import Entry, entry
 from docweir.stages.script import Scripted
 
@@ -61,17 +62,25 @@ _JAVASCRIPT = """(fields, evaluate) => {
 
 
 @LUCILLE.offers("script")
-class LucilleScript(Scripted, Stage):
+class LucilleScript(ReadsTextFiles, Scripted, Stage):
     """Run a script that has Lucille's `doc` and `rawDoc`, and whose globals last for the worker."""
 
     _harnesses = {"javascript": _JAVASCRIPT}
     _keeps_globals = True
 
-    def start(self) -> None:
+    def check(self) -> None:
+        self._language = self.language or "python"
+        if self.code is not None or self.file or not self.uri:
+            super().check()
         if self._language == "groovy":
-            raise DocumentError("Lucille's scripts are Python or JavaScript")
+            raise ConfigError("Lucille's scripts are Python or JavaScript.", option="language")
+
+    def start(self) -> None:
         super().start()
         self._globals: dict[str, Any] = {}
+
+    def _script(self) -> str:
+        return self.code or "".join(text for _, text in self._file_texts(self.file))
 
     def process(self, doc: Document) -> None:
         before = values.as_json(doc)
@@ -91,11 +100,12 @@ class LucilleScript(Scripted, Stage):
 
 
 def _script(options: LucilleOptions, language: str) -> Entry:
-    code, file = options.maybe_text("script"), local_file(options, "scriptPath", None)
-    if (code is None) == (file is None):
+    if options.has("script") == options.has("scriptPath"):
         raise options.error("give one of 'script' and 'scriptPath'.")
+    if options.has("scriptPath"):
+        return entry("lucille.script", language=language, **text_files(options, "scriptPath"))
     options.meaningless("s3", "gcp", "azure")
-    return entry("lucille.script", language=language, code=code, file=file)
+    return entry("lucille.script", language=language, code=options.text("script"))
 
 
 _NO_JAVA = "It has no Java classes, and `rawDoc` has the usual methods only."

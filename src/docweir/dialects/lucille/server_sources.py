@@ -11,7 +11,7 @@ from docweir.core.options import option
 from docweir.core.values import as_list, as_text
 from docweir.dialects.lucille.base import LUCILLE
 from docweir.dialects.lucille.index_body import as_sent
-from docweir.dialects.lucille.merging import collapse_into
+from docweir.dialects.lucille.merging import Merger
 from docweir.dialects.lucille.values import RESERVED, RUN_ID, text_of, update
 from docweir.sources.index_pages import id_from
 from docweir.sources.kafka import Kafka
@@ -67,14 +67,14 @@ class LucilleKafka(Kafka):
 def _collapsed(changes: Iterator[Any]) -> Iterator[Any]:
     """No position is given beyond a document that is held, so a crash has it read again."""
     held: Document | None = None
-    position = None
+    position, merger = None, Merger()
     for found in changes:
         if found is LULL:
             yield LULL
             continue
         change, after = found
         if held and isinstance(change, Document) and change.id == held.id:
-            collapse_into(held, change)
+            merger.merge(held, change)
         elif not (held and change is LULL):
             if held:
                 yield held, position

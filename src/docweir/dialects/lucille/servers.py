@@ -6,8 +6,8 @@ from urllib.parse import unquote, urlsplit
 from docweir.clients.search_server import ServerOptions
 from docweir.core.errors import ConfigError
 from docweir.core.secrets import remember
-from docweir.dialects import scalars
 from docweir.dialects.lucille.base import LucilleOptions
+from docweir.dialects.lucille.field_options import one_or_more
 
 _JAVA_STORES = ("keyStore", "keyStorePassword", "trustStore", "trustStorePassword")
 
@@ -35,7 +35,7 @@ def bare_server(url: str, options: ServerOptions) -> str:
 
 
 def solr_server(block: LucilleOptions) -> dict[str, Any]:
-    urls = block.get("url", _one_or_more, [])
+    urls = block.get("url", one_or_more, [])  # older releases took one URL
     collection, has_zookeeper = block.maybe_text("defaultCollection"), block.has("zkHosts")
     if not urls:
         why = ": ZooKeeper is not asked for the nodes" if has_zookeeper else ""
@@ -58,8 +58,3 @@ def solr_server(block: LucilleOptions) -> dict[str, Any]:
         "password": block.maybe_text("password"),
         "verify_tls": not block.flag("acceptInvalidCert", False),
     }
-
-
-def _one_or_more(value: Any) -> list[str]:
-    """Older releases took one URL."""
-    return [value] if isinstance(value, str) else scalars.texts(value)

@@ -20,7 +20,7 @@ from docweir.core.options import Duration, Size, option
 from docweir.core.values import pack, unpack
 from docweir.dialects.lucille.base import LUCILLE
 from docweir.dialects.lucille.feed_items import feed_items
-from docweir.dialects.lucille.merging import collapse_into
+from docweir.dialects.lucille.merging import Merger
 
 _PATIENCE = 0.05
 
@@ -87,10 +87,11 @@ class LucilleRss(DownloadOptions, Source):
 
     def read(self, item: Item) -> list[Document]:
         docs: list[Document] = []
+        merger = Merger()
         for fields in unpack(item.data):
             doc = Document((self.guid_ids and fields.get("guid")) or str(uuid.uuid4()), fields)
             if self.collapse and docs and docs[-1].id == doc.id:
-                collapse_into(docs[-1], doc)
+                merger.merge(docs[-1], doc)
             else:
                 docs.append(doc)
         return docs
