@@ -108,6 +108,8 @@ class ParseDate(Converts):
                 if form in _UNITS:
                     return EPOCH + timedelta(**{_UNITS[form]: float(text)})
                 moment = datetime.strptime(text, form)
+                if "%Z" in form and not moment.tzinfo and re.search("(?i)GMT|UTC", text):
+                    moment = moment.replace(tzinfo=UTC)  # `strptime` reads the name and forgets it
                 return moment if _TIME_DIRECTIVE.search(form) else moment.date()
         raise ValueError(f"fits none of the formats {', '.join(self.formats)}")
 
