@@ -42,6 +42,8 @@ def test_a_broken_file_is_named_with_its_line(tmp_path):
     (file := tmp_path / "d.csv").write_text('a,b\n"c"d,e')
     with pytest.raises(DocweirError, match=r"d\.csv, line 2"):
         after(f"look_up: {{field: x, file: '{file}'}}", {})
+    file.write_text("\n")
+    assert "d.csv has no entries" in refusal(f"look_up: {{field: x, file: '{file}'}}")
     assert "`file` or as `entries`" in refusal("look_up: {field: x}")
 
 

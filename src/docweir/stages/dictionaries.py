@@ -58,7 +58,10 @@ class Dictionary(Stage):
             rows = [[cell.strip() for cell in row] for row in reader if row and row[0].strip()]
         except csv.Error as error:
             raise DocweirError(f"{file}, line {reader.line_num}: not valid CSV: {error}") from None
-        return iter(rows[self.header + hinted :])
+        # A failed export would otherwise change every document in silence.
+        if not (entries := rows[self.header + hinted :]):
+            raise DocweirError(f"{file} has no entries")
+        return iter(entries)
 
 
 def _delimiter_of(text: str) -> str:
