@@ -34,9 +34,16 @@ from docweir.formats.text import read_markup
 
 Extractor = Callable[[Page, Element], str]
 
-JSOUP_DIFFERS = "Selectors with `::` or `:matchText` are refused."
+JSOUP_DIFFERS = "Selectors with `::` or `:matchText` are refused, and tags nest 512 deep at most."
 
 _ATTRIBUTE = re.compile(r"attr\((.*)\)", re.IGNORECASE)
+
+
+def _form_value(page: Page, element: Element) -> str:
+    is_textarea = element.name == "textarea" and not page.is_xml
+    return text.text(page, element) if is_textarea else element.get("value") or ""
+
+
 _EXTRACTORS: dict[str, Extractor] = {
     "text": text.text,
     "ownText": text.own_text,
@@ -45,14 +52,7 @@ _EXTRACTORS: dict[str, Extractor] = {
     "data": text.data,
     "id": lambda _, element: element.get("id") or "",
     "tagName": lambda _, element: element.tag,
-    "val": lambda page, one: (
-        (
-            text.text(page, one)
-            if one.traits.is_known and one.name == "textarea"
-            else one.get("value")
-        )
-        or ""
-    ),
+    "val": _form_value,
     "className": lambda _, element: trim(element.get("class") or ""),
     "cssSelector": css_path,
 }
