@@ -180,3 +180,9 @@ def test_a_long_run_without_a_break_takes_linear_time(piece):
     began = time.process_time()
     found(ExtractLinks, piece * 100_000)
     assert time.process_time() - began < 3
+
+
+def test_the_shapes_of_a_large_drawing_do_not_count_as_nested():
+    stage = {"select_css": {"selector": "path", "attribute": "d", "into": "shapes"}}
+    page = Document("a.html", blob=b"<svg>" + b'<path d="M0"/>' * 2000 + b"</svg>")
+    assert len(Pipeline([stage]).process(page).documents[0]["shapes"]) == 2000

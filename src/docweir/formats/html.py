@@ -30,6 +30,8 @@ _HARMLESS_TAGS = 1000
 _MOST_OPEN = 512
 _FORMATS = "b big code em font i s small strike strong tt u"
 _MOST_OPEN_FORMATS = dict.fromkeys(_FORMATS.split(), 32)
+# Within a drawing these close themselves, as no tag of HTML does.
+_SHAPES = {"circle", "ellipse", "line", "path", "polygon", "polyline", "rect", "stop", "use"}
 _NESTING_TAG = re.compile(
     r"""<(/?)(?!(?:a|p|t[dhr]|li|[bh]r|img|d[dt]|option|input|link|meta|area|base|col|h[1-6]|r[pt]
     |table|tbody|script|style|title|textarea|template)[\s/>])([a-z][^\s<>/]*+)[^<>]*+>""",
@@ -85,6 +87,8 @@ def _flattened(markup: str) -> str:
     done = 0
     for tag in _NESTING_TAG.finditer(markup):
         name = tag[2].lower()
+        if name in _SHAPES and open_counts.get("svg") and tag[0].endswith("/>"):
+            continue
         depth = open_counts.get(name, 0)
         if tag[1]:
             open_counts[name] = depth and depth - 1
