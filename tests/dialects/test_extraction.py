@@ -172,6 +172,47 @@ def test_a_corrupt_file_fails_its_document_only_when_forked(project):
     assert "corrupt PDF" in lucille(project, [forked], given).failed[0]
 
 
+def extracted(project, content, fields=(), **options):
+    data = base64.b64encode(content).decode()
+    return lucille_fields(project, extractor(byteArrayField="f", **options), f=data, **dict(fields))
+
+
+def test_the_text_extractor_merges_embedded_files_until_its_time_is_up(project):
+    assert {"High", "Deep."} <= set(extracted(project, ARCHIVE)["text"].split())
+    many = zipped(**{f"{number}_txt": "Word" for number in range(500)})
+    assert extracted(project, many, parseTimeout=60_000)["text"].count("Word") == 500
+    given = {"id": "a", "f": base64.b64encode(many).decode()}
+    hurried = extractor(byteArrayField="f", parseTimeout=1)
+    (doc,) = lucille(project, [hurried], given, compare=False).documents
+    assert doc["text"].count("Word") < 500
+    forked = hurried | {"fork": {"enabled": True, "poolSize": 2}}
+    assert "time limit" in lucille(project, [forked], given).failed[0]
+
+
+def test_a_hint_settles_only_what_the_bytes_leave_open(project):
+    options = {"metadataFields": {"Content-Type": "kind", "resourceName": "name"}}
+    found = extracted(project, ARCHIVE, {"kind": "text/html"}, **options)
+    assert found["tika_content_type"] == "application/zip"
+    found = extracted(project, b"a,b", {"name": "t.csv", "kind": None}, **options)
+    assert (found["tika_content_type"][:8], found["tika_resourcename"]) == ("text/csv", "t.csv")
+
+
+def test_tikas_config_and_the_older_options(project):
+    empty = '<parser class="org.apache.tika.parser.EmptyParser"><mime>text/html</mime></parser>'
+    project.write("tika.xml", f"<properties><parsers>{empty}</parsers></properties>")
+    found = extracted(project, ARCHIVE, tika_config_path="tika.xml", metadata_whitelist=["none"])
+    assert (found.keys(), {"High", "Deep."} & {*found["text"].split()}) == (
+        {"f", "text"},
+        {"Deep."},
+    )
+
+
+def test_a_missing_file_fails_its_document_only_when_forked(project):
+    assert lucille_fields(project, extractor(filePathField="f"), f="none") == {"f": "none"}
+    forked = extractor(filePathField="f", fork={"enabled": True})
+    assert "none" in lucille(project, [forked], {"id": "a", "f": "none"}).failed[0]
+
+
 @pytest.mark.parametrize(
     ("options", "text", "chunks"),
     [

@@ -410,7 +410,8 @@ def reach(run, store, monkeypatch):
     url = f"http://127.0.0.1:{store.port}"
     if store.service == "s3":
         monkeypatch.setenv("AWS_ENDPOINT_URL", url)
-        for owner in ("FILES", "FETCH_FETCHER_LUCILLE_STORAGE", "PARQUET"):
+        stages = (f"{name}_FETCHER_LUCILLE_STORAGE" for name in ("FETCH", "LOOK_UP"))
+        for owner in ("FILES", "PARQUET", *stages):
             monkeypatch.setenv(f"{owner}_S3_ACCESS_KEY", "test")
             monkeypatch.setenv(f"{owner}_S3_SECRET_KEY", "testtest")
         keys = {"accessKeyId": "test", "secretAccessKey": "testtest", "region": "us-east-1"}
@@ -436,6 +437,27 @@ def test_a_bucket_is_read_by_prefix_and_its_objects_are_moved(run, store, monkey
     given = {"id": "a", "file_path": uri.replace("/docs/", "/done/docs/")}
     (doc,) = run.kept(run(given, stages=[stage("FetchFileContent", **access)]))
     assert doc["file_content"] == "word"
+
+
+@pytest.mark.parametrize("store", ["s3", "azure"], indirect=True)
+def test_dictionaries_values_and_scripts_may_lie_in_a_bucket(run, store, monkeypatch):
+    access, root = reach(run, store, monkeypatch)
+    for key, text in {"d.csv": "oslo,NO", "v.txt": "oslo", "s.py": "doc['c'] = doc.b * 2"}.items():
+        store.put(key, text)
+    run.project.write("own.csv", "oslo,first")
+    when = [{"fields": ["a"], "valuesPath": f"{root}/v.txt"}]
+    reading = {"source": ["a"], **access}
+    stages = [
+        stage("DictionaryLookup", **reading, dest=["b"], dictPath=f"{root}/d.csv"),
+        stage("EmbeddedPython", scriptPath=f"{root}/s.py", conditions=when, **access),
+        stage("ExtractEntities", **reading, dest=["e"], dictionaries=["own.csv", f"{root}/d.csv"]),
+    ]
+    assert run.kept(run({"id": "1", "a": "oslo"}, {"id": "2"}, stages=stages)) == [
+        {"id": "1", "a": "oslo", "b": "NO", "c": "NONO", "e": "first"},
+        {"id": "2"},
+    ]
+    stages[0]["dictPath"] += "x"
+    assert f"cannot read {root}/d.csvx" in run({"id": "1"}, stages=stages).error
 
 
 def test_the_csv_connector_takes_any_name_and_tells_it_as_written(run):

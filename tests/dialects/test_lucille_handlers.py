@@ -112,6 +112,11 @@ def test_what_is_not_utf8_is_replaced_with_a_warning(project, caplog):
     assert "t.csv, line 2: what is not UTF-8" in caplog.text
 
 
+def test_a_file_of_one_column_with_another_separator_is_warned_of(project, caplog):
+    assert csv_rows(project, "a;b\n1;2\n") == [{"id": "t.csv-1", "a;b": "1;2"}]
+    assert "t.csv has one column. If ';' is between its cells" in caplog.text
+
+
 def test_json_keeps_types_and_adds_nothing(project):
     text = '\ufeff{"id": "a", "n": 1.0, "o": {"l": [1, null]}},\n \n{"id": "b"}'
     assert applied(project, "t.json", text, docIdPrefix="p-") == (

@@ -3,6 +3,7 @@
 # ruff: noqa: F811
 
 import base64
+import hashlib
 import json
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 import docweir
 from docweir.config.converting import converted
 from docweir.config.native import Config
-from foreign import lucille_config, refusal
+from foreign import lucille_config, refusal, stage
 from lucille_runs import GIVEN, KEPT, connector, run  # noqa: F401
 from opensearch_server import Front, opensearch  # noqa: F401
 from projects import counts
@@ -102,7 +103,7 @@ def test_without_sending_no_connection_is_made(run, nowhere):
         ({"type": "CSV", "indexOverrideField": "a"}, "has one file"),
         ({"type": "Elasticsearch", "indexOverrideField": "a"}, "has one index"),
         ({"type": "CSV", "deletionMarkerField": "a"}, "go together"),
-        ({"type": "CSV", "maxRetries": 0}, "above 0"),
+        ({"type": "CSV", "maxRetries": 0}, "1 or more"),
         ({"type": "CSV", "retryWaitDurationMs": 5}, "needs 'maxRetries'"),
         ({"type": "OpenSearch", "versionField": "v"}, "needs a 'versionType'"),
         ({"type": "Solr"}, "ZooKeeper is not asked"),
@@ -139,6 +140,29 @@ def test_opensearch_gets_lucilles_body_and_no_mapping(run, opensearch):
     assert opensearch.properties().keys() == {"id", "key", "run_id", "parts"}
     run(doc, **into(opensearch, {"whitelist": ["key", "secret"], "blacklist": ["secret"]}))
     assert bodies(opensearch)["a"] == {"key": "b"}
+
+
+def test_files_are_extracted_chunked_and_indexed_into_opensearch(run, opensearch):
+    run.project.write("docs/tides.html", "<title>Tides</title><p>High at noon. Low at six.</p>")
+    run.project.write("docs/ferry.txt", "It sails daily.")
+    copied = {"tika_dc_title": "title", "file_path": "file"}
+    stages = [
+        {"class": "com.kmwllc.lucille.tika.stage.TextExtractor", "byteArrayField": "file_content"},
+        stage("ChunkText", source="text", chunkingMethod="sentence"),
+        stage("EmitNestedChildren", dropParent=True, fieldsToCopy=copied),
+    ]
+    files = [connector("FileConnector", paths=["docs"])]
+    summary = run(connectors=files, stages=stages, **into(opensearch))
+    assert counts(summary) == {"processed": 2, "written": 3, "dropped": 2}
+    found = bodies(opensearch)
+    assert {(doc["text"], doc.get("title"), doc["chunk_number"]) for doc in found.values()} == {
+        ("High at noon.", "Tides", 1),
+        ("Low at six.", "Tides", 2),
+        ("It sails daily.", None, 1),
+    }
+    for key, doc in found.items():
+        parent = hashlib.md5(doc["file"].encode()).hexdigest()
+        assert (key, doc["run_id"]) == (f"{parent}-{doc['chunk_number']}", summary.run_id)
 
 
 @pytest.mark.parametrize("kind", ["OpenSearch", "Elasticsearch"])

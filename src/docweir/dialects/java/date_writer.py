@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
 
-from docweir.dialects.java.date_names import Names
+from docweir.dialects.java.date_names import Names, zone_name
 from docweir.dialects.java.date_syntax import Part, parts_of
 
 
@@ -25,6 +25,9 @@ _NUMBERS: dict[str, Callable[[datetime], int]] = {
     "D": lambda moment: moment.timetuple().tm_yday,
     "d": lambda moment: moment.day,
     "E": lambda moment: moment.weekday(),
+    **dict.fromkeys("ec", lambda moment: moment.isoweekday() % 7 + 1),
+    "W": lambda moment: (moment.day + moment.replace(day=1).isoweekday() % 7 + 6) // 7,
+    "F": lambda moment: (moment.day + 6) // 7,
     "G": lambda moment: 1,
     "a": lambda moment: moment.hour // 12,
     "H": lambda moment: moment.hour,
@@ -46,7 +49,10 @@ class DateWriter:
         self._names = {part: Names(locale).of(part.letter, part.size) for part in named}
 
     def write(self, moment: datetime) -> str:
-        return "".join(self._text(part, moment) if part.size else part.text for part in self._parts)
+        return "".join(
+            self._text(part, moment).rjust(part.width) if part.size else part.text
+            for part in self._parts
+        )
 
     def _text(self, part: Part, moment: datetime) -> str:
         letter, size = part.letter, part.size
@@ -54,9 +60,9 @@ class DateWriter:
             return f"{moment.microsecond:06}000"[:size]
         if letter not in _NUMBERS:
             return _zone_text(letter, size, moment)
-        number = _NUMBERS[letter](moment)
+        number = _NUMBERS["E" if part.is_name and letter in "ec" else letter](moment)
         if part.is_name:
-            return self._names[part][number - (letter in "ML")]
+            return self._names[part][number - (letter in "MLQq")]
         return f"{number % 100 if letter in 'yuY' and size == 2 else number:0{size}}"
 
 
@@ -65,7 +71,7 @@ def _zone_text(letter: str, size: int, moment: datetime) -> str:
     hours, minutes, is_zero = offset[:3], offset[3:5], not moment.utcoffset()
     if letter in "Vz":
         if region := getattr(moment.tzinfo, "key", None):
-            return str(region if letter == "V" else moment.tzname())
+            return str(region) if letter == "V" else zone_name(moment, region, long=size == 4)
         letter, size = "X", 3
     elif letter == "Z":
         letter, size = {4: ("O", 4), 5: ("X", 3)}.get(size, ("x", 2))

@@ -1,5 +1,6 @@
 """The catalogue of the Lucille dialect, and its way of reading options."""
 
+import math
 import re
 from typing import Any
 
@@ -55,6 +56,16 @@ class LucilleOptions(Options):
             {"field": shortest(names), "into": target, "if_exists": unless_replace(if_exists)}
             for names, target in groups
         ]
+
+    def bounded(
+        self, name: str, least: int, most: float = math.inf, *, default: Any = REQUIRED
+    ) -> int | None:
+        """A whole number. The native stage would refuse it too, but by its own name for it."""
+        number: int | None = self.get(name, scalars.whole, default)
+        if number is not None and not least <= number <= most:
+            wanted = f"{least} or more" if most == math.inf else f"from {least} to {most}"
+            raise self.error(f"'{name}' should be {wanted}.", name)
+        return number
 
     def seconds(self, name: str, default: float | None = REQUIRED) -> float | None:
         """A duration, such as `30s` or `2 days`. A bare number is milliseconds."""

@@ -11,7 +11,7 @@ from docweir.core.options import option
 from docweir.dialects.java import opencsv
 from docweir.dialects.java.strings import is_blank
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions
-from docweir.dialects.lucille.text_rows import TextRows, id_options
+from docweir.dialects.lucille.text_rows import TextRows, id_options, other_separator
 from docweir.dialects.lucille.values import RESERVED
 from docweir.dialects.translation import Entry, entry
 
@@ -55,6 +55,11 @@ class LucilleCsv(TextRows):
             raise DocumentError(f"the header: {error}") from error
         if names is None:
             return
+        if (other := other_separator(names)) and other != self.separator:
+            self.log.warning(
+                "%s has one column. If %r is between its cells, name that as the separator",
+                *(path, other),
+            )
         names = list(map(str.lower, names)) if self.lowercase_names else names
         id_of, width, left_out = self._id_maker(names), len(names), self._left_out(names, path)
         ignored, number_field = frozenset(self.ignore_values), self.number_field

@@ -54,19 +54,20 @@ class LucilleParseDate(Reads, Writes):
         for name in (name for name in self.field if has(doc, name)):
             moments = filter(None, map(self._moment, texts(doc, name)))
             # Without a zone of its own, a time is taken as local.
-            instants = [instant_text(one if one.tzinfo else one.astimezone()) for one in moments]
+            instants = [instant_text(at if at.tzinfo else at.astimezone(), n) for at, n in moments]
             update(doc, self.into or name, self.if_exists, instants)
             if not instants and self.into in (None, name):
                 remove(doc, name)
 
-    def _moment(self, text: str) -> datetime | None:
+    def _moment(self, text: str) -> tuple[datetime, int] | None:
         for pattern, parser in zip(self.formats, self._parsers, strict=True):
             try:
-                if moment := parser.parse(text, self._zone, whole=False):
+                if moment := parser.parse_exactly(text, self._zone, whole=False):
                     return moment
             except NoDateError:
                 raise DocumentError(f"the pattern {pattern} lacks a part of the date") from None
-        return next(filter(None, (_found(form, text, self._zone) for form in self.forms)), None)
+        found = (_found(form, text, self._zone) for form in self.forms)
+        return next(((one, 0) for one in found if one), None)
 
 
 def _found(form: str, text: str, zone: tzinfo | None) -> datetime | None:
@@ -84,7 +85,9 @@ def _found(form: str, text: str, zone: tzinfo | None) -> datetime | None:
 
 
 @LUCILLE.translates(
-    "stage", "ParseDate", differs="A time with PM is read. Fractions end at microseconds."
+    "stage",
+    "ParseDate",
+    differs="The hour of `hh` is read, with or without AM or PM. IST is India, and BST Britain.",
 )
 def _parse_date(options: LucilleOptions) -> list[Entry]:
     shared = {

@@ -15,24 +15,32 @@ from docweir.dialects.java.strings import is_blank, trim
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions, shortest
 from docweir.dialects.lucille.habits import LucilleExtracts
 from docweir.dialects.lucille.text_files import ReadsTextFiles, text_files
+from docweir.dialects.lucille.text_rows import other_separator
 from docweir.dialects.lucille.values import has, put, texts, update
 from docweir.dialects.translation import Entry, entry
 from docweir.formats.terms import Hit, Terms, leftmost_longest, lowered
 from docweir.stages.each_value import Reads, Writes
 
 
-def _rows(files: list[tuple[str, str]]) -> Iterator[list[str]]:
-    for name, text in files:
-        number = 0
-        try:
-            for number, row in enumerate(opencsv.rows(io.StringIO(text, newline="")), 1):  # noqa: B007
-                if trim(row[0]) and not any("\ufffd" in cell for cell in row):
-                    yield list(map(trim, row))
-        except DocumentError as error:
-            raise DocweirError(f"{name}, row {number + 1}: {error}") from None
+class _ReadsDictionaries(ReadsTextFiles):
+    def _rows(self, *files: Path | None) -> Iterator[list[str]]:
+        for name, text in self._file_texts(*files):
+            rows = [row for row in _parsed(name, text) if trim(row[0])]
+            if rows and all(other_separator(row) in ("\t", ";") for row in rows):
+                self.log.warning("%s has no payloads, as only a comma separates cells", name)
+            yield from (list(map(trim, row)) for row in rows if "\ufffd" not in "".join(row))
 
 
-class _InDictionary(ReadsTextFiles, Stage):
+def _parsed(name: str, text: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    try:
+        rows += opencsv.rows(io.StringIO(text, newline=""))
+    except DocumentError as error:
+        raise DocweirError(f"{name}, row {len(rows) + 1}: {error}") from None
+    return rows
+
+
+class _InDictionary(_ReadsDictionaries, Stage):
     file: Path | None = option(None, "A CSV file whose rows are a key and its payloads.")
     ignore_case: bool = option(False, "Texts and keys are put in small letters.")
 
@@ -41,7 +49,7 @@ class _InDictionary(ReadsTextFiles, Stage):
             raise ConfigError("the option 'file' is required.")
 
     def start(self) -> None:
-        rows = _rows(self._file_texts(self.file))
+        rows = self._rows(self.file)
         self._payloads = {self._key(key): rest or [key] for key, *rest in rows}
 
     def _key(self, text: str) -> str:
@@ -106,7 +114,7 @@ def _set(options: LucilleOptions, name: str) -> bool | None:
 
 
 @LUCILLE.offers("find_entities")
-class LucilleFindEntities(ReadsTextFiles, Reads, Writes):
+class LucilleFindEntities(_ReadsDictionaries, Reads, Writes):
     """Write a payload for each occurrence of a dictionary's term."""
 
     into: str | None = option(None, "The field for the result. Default: where it was read.")
@@ -126,7 +134,7 @@ class LucilleFindEntities(ReadsTextFiles, Reads, Writes):
 
     def start(self) -> None:
         self._entries: dict[str, tuple[str, str]] = {}
-        for term, *rest in _rows(self._file_texts(*self.files)):
+        for term, *rest in self._rows(*self.files):
             key = lowered(term) if self.ignore_case else term
             shown = key if self.by_start else term
             self._entries.setdefault(key, (shown, rest[0] if rest else shown))

@@ -52,7 +52,10 @@ class LucilleParse(TikaLike):
     timeout: Duration | None = option(None, "After this long no further embedded file is read.")
     strict: bool = option(False, "A file that cannot be read fails its document.")
 
-    _examples = (Example("lucille.parse: {content_field: file_content, properties: [dc_title]}"),)
+    _examples = (
+        Example("lucille.parse: {content_field: file_content, properties: [dc_title]}"),
+        Example("lucille.parse: {path_field: file_path, max_length: 100000, strict: true}"),
+    )
 
     def check(self) -> None:
         super().check()
@@ -177,7 +180,7 @@ def _of_tika_config(options: LucilleOptions) -> dict[str, Any]:
     options.warn(
         "of Tika's config only EmptyParser and the exclusion of OCR count.", "tikaConfigPath"
     )
-    find = (lambda _: []) if root is None else root.xpath
+    find: Any = (lambda _: []) if root is None else root.xpath
     unread = find("//parser[contains(@class, '.EmptyParser')]/mime/text()")
     return {
         "ocr": has_tesseract() and not find("//parser-exclude[contains(@class, '.Tesseract')]"),

@@ -146,8 +146,7 @@ def maybe_instant(moment: datetime | None) -> str | None:
 def local_times(status: os.stat_result) -> tuple[str, str]:
     """When a file was changed and made. Where Python is not told the latter, it is the former."""
     seconds, nanos = divmod(status.st_mtime_ns, 10**9)
-    modified = instant_text(datetime.fromtimestamp(seconds, UTC).replace(microsecond=nanos // 1000))
-    if nanos % 1000:
-        modified = f"{modified[:19]}.{nanos:09d}Z"
+    moment = datetime.fromtimestamp(seconds, UTC).replace(microsecond=nanos // 1000)
+    modified = instant_text(moment, nanos % 1000)
     born = getattr(status, "st_birthtime", None)
     return modified, instant_text(datetime.fromtimestamp(born, UTC)) if born else modified

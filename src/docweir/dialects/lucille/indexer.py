@@ -57,9 +57,7 @@ def indexing(options: LucilleOptions) -> tuple[Entry, list[Entry]]:
 
 
 def _retries(options: LucilleOptions) -> int | None:
-    retries = options.maybe_whole("maxRetries")
-    if retries is not None and retries < 1:
-        raise options.error("'maxRetries' should be above 0.", "maxRetries")
+    retries = options.bounded("maxRetries", 1, default=None)
     for name in _OF_RETRIES:
         if options.has(name) and retries is None:
             raise options.error(f"'{name}' needs 'maxRetries'.", name)
@@ -115,7 +113,9 @@ def _backend(options: LucilleOptions, name: str) -> Iterator[LucilleOptions]:
 
 def _sending(options: LucilleOptions) -> dict[str, Any]:
     """The options that all three servers take."""
-    size, most_bytes = options.maybe_whole("batchSize"), options.maybe_whole("batchByteSize")
+    size, most_bytes = (
+        options.bounded(name, 1, default=None) for name in ("batchSize", "batchByteSize")
+    )
     # `ignoreFields` is the older name.
     left_out = [*options.texts("blacklist", []), *options.texts("ignoreFields", [])]
     return {

@@ -17,6 +17,7 @@ from docweir.dialects.lucille import jayway
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions
 from docweir.dialects.lucille.field_options import name_map, unless_replace
 from docweir.dialects.lucille.habits import LucilleRewritesFirst
+from docweir.dialects.lucille.index_body import as_sent
 from docweir.dialects.lucille.paths import NestedPath
 from docweir.dialects.lucille.values import (
     RESERVED,
@@ -52,7 +53,8 @@ class LucilleParseJson(Writes):
         if not has(doc, self.field):
             return
         text = first_text(doc, self.field)
-        whole = parsed_json(_decoded(text).decode(errors="replace") if self.base64 else text)
+        text = _decoded(text).decode(errors="replace") if self.base64 else text
+        whole = as_sent(parsed_json(text))
         for name, select in self._paths.items():
             if (found := select(whole)) is not MISSING and found is not None:
                 update(doc, name, self.if_exists, [copy_value(found)])
@@ -65,8 +67,7 @@ class LucilleParseJson(Writes):
 @LUCILLE.translates(
     "stage",
     "ParseJson",
-    differs="Of Jayway's operators `subsetof`, `anyof` and `noneof` are refused, and of its "
-    "functions those with arguments.",
+    differs="Of Jayway's functions those with arguments are refused.",
 )
 def _parse_json(options: LucilleOptions) -> Entry:
     return entry(
@@ -155,10 +156,12 @@ class LucilleParsePath(Stage):
 
 @LUCILLE.translates("stage", "ParseFilePath")
 def _parse_path(options: LucilleOptions) -> Entry:
+    if (separator := options.maybe_text("fileSep")) not in (None, "/", "\\"):
+        raise options.error("'fileSep' should be a slash or a backslash.", "fileSep")
     return entry(
         "lucille.parse_path",
         field=options.maybe_text("filePathField"),
-        separator=options.maybe_text("fileSep"),
+        separator=separator,
         upper_extension=options.flag("uppercaseExtension", True) and None,
         hierarchy=options.flag("includeHierarchy", True) and None,
     )

@@ -138,7 +138,7 @@ def _string(options: LucilleOptions) -> Entry:
         "lucille.random_terms",
         into=options.maybe_text("fieldName"),
         **(text_files(options, "inputDataPath") if options.has("inputDataPath") else {}),
-        pool=options.maybe_whole("rangeSize"),
+        pool=options.bounded("rangeSize", 1, default=None),
         count=_counts(options, "minNumOfTerms", "maxNumOfTerms"),
         form="joined" if joined else "nested" if nested else None,
     )
@@ -215,6 +215,6 @@ def _vector(options: LucilleOptions) -> Entry:
     return entry(
         "lucille.random_vector",
         into=shortest(options.texts("fields")),
-        dimensions=options.whole("dimensions"),
+        dimensions=options.bounded("dimensions", 0),
         if_exists=unless_replace(options.if_exists()),
     )

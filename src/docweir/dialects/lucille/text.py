@@ -79,14 +79,14 @@ class LucilleTruncate(LucilleRewritesFirst):
 @LUCILLE.translates("stage", "TruncateField")
 def _truncate(options: LucilleOptions) -> Entry:
     name, into = options.text("source"), options.maybe_text("destination")
-    return entry("lucille.truncate", field=name, into=into, max_length=options.whole("maxSize"))
+    return entry(
+        "lucille.truncate", field=name, into=into, max_length=options.bounded("maxSize", 0)
+    )
 
 
 @LUCILLE.translates("stage", "CreateStaticTeaser")
 def _teaser(options: LucilleOptions) -> list[Entry]:
-    if (most := options.whole("maxLength")) < 1:
-        raise options.error("'maxLength' should be at least 1.", "maxLength")
-    pairs = options.pairs()
+    most, pairs = options.bounded("maxLength", 1), options.pairs()
     return [entry("lucille.truncate", **pair, max_length=most, teaser=True) for pair in pairs]
 
 

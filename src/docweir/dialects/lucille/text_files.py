@@ -24,7 +24,10 @@ class ReadsTextFiles(Component):
 
     def _file_texts(self, *files: Path | None) -> list[tuple[str, str]]:
         """The name and the text of each of these, and of `uri`."""
-        return [(str(one), decode(self._bytes(one))) for one in (*files, *self.uri) if one]
+        texts = [(str(one), decode(self._bytes(one))) for one in (*files, *self.uri) if one]
+        for name in (name for name, text in texts if not text.strip()):
+            self.log.warning("%s is empty", name)
+        return texts
 
     def _file_lines(self, file: Path | None) -> list[str]:
         """Trimmed, and without the blank ones."""

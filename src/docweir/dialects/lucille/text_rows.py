@@ -51,6 +51,11 @@ class TextRows(Handler):
                 text.detach()
 
 
+def other_separator(cells: Sequence[str]) -> str | None:
+    """What a row that has come out as one cell seems to be separated by."""
+    return next((one for one in "\t;," if one in cells[0]), None) if len(cells) == 1 else None
+
+
 def id_options(options: LucilleOptions, *, takes_several: bool = True) -> dict[str, Any]:
     several = options.texts("idFields", []) if takes_several else []
     names = [one] if (one := options.maybe_text("idField")) is not None else several

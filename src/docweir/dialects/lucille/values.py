@@ -36,11 +36,13 @@ def as_json(doc: Document) -> dict[str, Any]:
     return flat
 
 
-def instant_text(moment: date) -> str:
-    """A date is its first moment, and a time without a zone is UTC."""
+def instant_text(moment: date, nanos: int = 0) -> str:
+    """A date is its first moment, a time without a zone is UTC, and `nanos` are below 1,000."""
     if not isinstance(moment, datetime):
         moment = datetime.combine(moment, time())
     moment = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    if nanos:
+        return f"{moment.isoformat(timespec='microseconds')}{nanos:03}Z"
     micros = moment.microsecond
     finest = "microseconds" if micros % 1000 else "milliseconds" if micros else "seconds"
     return f"{moment.isoformat(timespec=finest)}Z"
