@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from docweir.core.document import Document
-from docweir.core.errors import nearest
+from docweir.core.errors import DocumentError, nearest
 from docweir.core.values import MISSING, lookup
 
 MAX_DEPTH = 100
@@ -44,6 +44,20 @@ def syntax_fault(error: json.JSONDecodeError) -> str:
     found = error.doc[error.pos : error.pos + 20].partition("\n")[0]
     place = f"at {found!r}" if found else "at the end of the line"
     return f"not valid JSON: {cause[0].lower()}{cause[1:]} {place}"
+
+
+def parsed_json(text: str) -> Any:
+    try:
+        value = DECODER.decode(text.removeprefix("\ufeff"))
+    except json.JSONDecodeError as error:
+        raise DocumentError(f"line {error.lineno}: {syntax_fault(error)}") from None
+    except RecursionError:
+        raise DocumentError(TOO_DEEP) from None
+    except ValueError:
+        raise DocumentError(NUMBER_TOO_LONG) from None
+    if is_too_deep(value, text):
+        raise DocumentError(TOO_DEEP)
+    return value
 
 
 def _kind_of(value: Any) -> str:

@@ -1,6 +1,5 @@
 """The stage that asks a web service for each document."""
 
-import json
 import re
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,7 +11,7 @@ from docweir.core.charset import decode
 from docweir.core.component import Example
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError, Problems, TransientError, describe
-from docweir.core.json_values import DECODER, NUMBER_TOO_LONG, TOO_DEEP, is_too_deep
+from docweir.core.json_values import parsed_json
 from docweir.core.kinds import Stage
 from docweir.core.options import Size, TextList, option
 from docweir.core.spool import TooLargeError
@@ -140,7 +139,7 @@ class FetchUrl(DownloadOptions, Stage):
         if self.reply == "text":
             return decode(data, reply.charset_encoding or declared_charset(data))
         try:
-            return _json(decode(data, reply.charset_encoding))
+            return parsed_json(decode(data, reply.charset_encoding))
         except DocumentError as error:
             # The page that comes with a bad status is seldom JSON.
             if reply.is_success and data:
@@ -154,17 +153,3 @@ class FetchUrl(DownloadOptions, Stage):
     @cached_property
     def _downloader(self) -> Downloader:
         return Downloader(self, self.headers, self.max_size, self.deadline)
-
-
-def _json(text: str) -> Any:
-    try:
-        value = DECODER.decode(text)
-    except json.JSONDecodeError as error:
-        raise DocumentError(f"not valid JSON at character {error.pos + 1}") from None
-    except RecursionError:
-        raise DocumentError(TOO_DEEP) from None
-    except ValueError:
-        raise DocumentError(NUMBER_TOO_LONG) from None
-    if is_too_deep(value, text):
-        raise DocumentError(TOO_DEEP)
-    return value

@@ -10,24 +10,12 @@ from docweir.core.component import Example
 from docweir.core.document import Document
 from docweir.core.errors import ConfigError, DocumentError
 from docweir.core.extras import require
-from docweir.core.json_values import DECODER, NUMBER_TOO_LONG, TOO_DEEP, is_too_deep, syntax_fault
+from docweir.core.json_values import (
+    parsed_json,
+)
 from docweir.core.options import option
 from docweir.core.values import MISSING, as_json_values, copy_value, lookup
 from docweir.stages.each_value import Reads, Writes
-
-
-def parsed_json(text: str) -> Any:
-    try:
-        value = DECODER.decode(text.removeprefix("\ufeff"))
-    except json.JSONDecodeError as error:
-        raise DocumentError(f"line {error.lineno}: {syntax_fault(error)}") from None
-    except RecursionError:
-        raise DocumentError(TOO_DEEP) from None
-    except ValueError:
-        raise DocumentError(NUMBER_TOO_LONG) from None
-    if is_too_deep(value, text):
-        raise DocumentError(TOO_DEEP)
-    return value
 
 
 def json_path(written: str) -> Callable[[Any], Any]:

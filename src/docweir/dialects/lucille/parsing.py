@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError
+from docweir.core.json_values import parsed_json
 from docweir.core.kinds import Stage
 from docweir.core.options import option
 from docweir.core.values import MISSING, copy_value
@@ -33,7 +34,7 @@ from docweir.dialects.lucille.values import (
 from docweir.dialects.translation import Entry, entry
 from docweir.stages.each_value import Writes
 from docweir.stages.encodings import from_base64
-from docweir.stages.json_fields import Jsonata, parsed_json
+from docweir.stages.json_fields import Jsonata
 
 _NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/_-]")
 
