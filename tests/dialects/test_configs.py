@@ -17,7 +17,16 @@ from docweir.config.schema import config_schema
 from docweir.dialects.lucille.base import LUCILLE
 from docweir.dialects.migration import with_tables
 from docweir.dialects.norconex.base import NORCONEX
-from foreign import handler, lucille, lucille_config, norconex, norconex_config, refusal, stage
+from foreign import (
+    both_ways,
+    handler,
+    lucille,
+    lucille_config,
+    norconex,
+    norconex_config,
+    refusal,
+    stage,
+)
 from projects import ROOT, complaints
 
 HEAD = """\
@@ -184,6 +193,21 @@ def test_norconex_variables(project, monkeypatch):
     assert fields(config)["a"] == ["hr", "north", "2", "${unknown}", "by hr"]
     project.write("importer.yaml", text + '#parse("more.yaml")')
     assert "importer.yaml:5: this use of Velocity's #parse" in refusal(config)
+
+
+def test_no_comment_starts_within_quotes(project, monkeypatch):
+    monkeypatch.setenv("SITE", "north")
+    text = CONSTANT % """{name: a, values: ["## ${SITE}", 'b ##']}"""
+    text += '## "${SITE}" #parse("more.yaml")\n'
+    assert fields(project.write("importer.yaml", text))["a"] == ["## north", "b ##"]
+
+
+@pytest.mark.parametrize("escaped", [True, False])
+def test_json_may_hold_any_character(project, escaped):
+    text = "😀 \u2028 \x85\x7f"
+    constant = handler("ConstantTransformer", constants=[{"name": "a", "values": [text]}])
+    written = json.dumps({"handlers": [constant]}, ensure_ascii=escaped)
+    assert both_ways(project.write("importer.json", written), fields)["a"] == [text]
 
 
 def test_a_crawler_gives_its_importer_and_single_entries_need_no_list(project):

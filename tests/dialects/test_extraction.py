@@ -61,6 +61,24 @@ def test_the_text_is_laid_out_as_by_tika(project, reference, content, text, cont
     assert found.metadata["Content-Length"] == [str(len(content))]
 
 
+@pytest.mark.parametrize(
+    ("reference", "content", "content_type"),
+    [
+        ("https://example.com/news", "<div>One</div>", "text/html"),
+        ("a.html!html > body > h2.wide", '<h2 class="wide">One</h2>', "text/html"),
+        ("a.xml!0", "<item><title>One</title></item>", "text/html"),
+        ("a.xml", '<?xml version="1.0"?><item><title>One</title></item>', "application/xml"),
+        ("a.svg", "<svg><title>One</title></svg>", "image/svg+xml"),
+        ("a.txt", "<li>One</li>", "text/plain"),
+        ("a.pdf", "One", "text/plain"),
+        ("a.pdf", "", "application/pdf"),
+    ],
+)
+def test_the_bytes_weigh_more_than_the_reference(project, reference, content, content_type):
+    found = norconex(project, [], content, reference=reference)[reference]
+    assert found.metadata["document.contentType"] == [content_type]
+
+
 def test_fields_have_tikas_names_and_aliases(project):
     page = parsed(project, PAGE, "a.html")["a.html"].metadata
     assert page["Content-Type"] == ["text/html; charset=UTF-8"]
@@ -73,6 +91,7 @@ def test_fields_have_tikas_names_and_aliases(project):
         ["ann@example.com"],
         ["bo@example.com"],
     )
+    assert mail["dc:creator"] == ["Ann Lee <ann@example.com>"]
     assert mail["Message:Raw-Header:X-Team"] == ["hr"]
     plain = norconex(project, [handler("TikaParser")], PAGE, {"dc:title": ["Mine"]}, "a.html")
     assert plain["a.html"].metadata["dc:title"] == ["Mine", "Tides"]

@@ -260,7 +260,7 @@ def test_the_stage_takes_the_bytes_before_the_path_and_minds_the_extensions_case
     indexed = lucille(project, stages, *given)
     assert indexed.documents == [{"id": "row"}, *given[:3]]
     assert "No such file" in indexed.failed[0]
-    assert "should hold bytes" in indexed.failed[1]
+    assert "neither bytes nor base64" in indexed.failed[1]
     empty = [stage("ApplyFileHandlers", fileHandlers={})]
     assert "at least one handler" in refusal(lucille_config(project, empty))
 

@@ -108,6 +108,7 @@ RULES = {
         ({}, {"!": 1}, FAILS),
     ],
     "ComputeFieldSize": [({"source": "a", "dest": "b"}, {"a": 7}, FAILS),
+                         ({"source": "a", "dest": "b"}, {"a": "abcd\nefgh"}, {"b": 6}),
                          ({"source": "a", "dest": "b"}, {}, {})],
     "HashFieldValueToBucket": [
         ({"fieldName": "a", "dest": "b", "buckets": ["x", "y", "z"]}, {"a": "b"}, {"b": "z"}),
@@ -148,6 +149,7 @@ RULES = {
         (IN_PLACE | {"regex": r"(\d)x|y"}, {"a": "1x y"}, {"a": ["1", None]}),
     ],
     "ReplacePatterns": [
+        (S_D | {"regex": ["😀"], "replacement": "🎉"}, {"a": "a😀"}, {"b": "a🎉"}),
         (S_D | {"regex": ["x"], "replacement": "r"}, {"a": [7]}, {"b": "7"}),
         (S_D | {"regex": ["(?<n>x)"], "replacement": r"${n}\$"}, {"a": "x"}, {"b": "x$"}),
         (S_D | {"regex": ["x"], "replacement": "r", "replacementField": "c"}, {"a": "x", "c": 1},
@@ -200,6 +202,7 @@ RULES = {
         (DAY | {"formatStrs": ["yyyy-MM"]}, {"a": "2020-01"}, FAILS),
         (S_D | formatter("DateMonthStr") | {"timeZoneId": "America/New_York"},
          {"a": "born March 7, 1988."}, {"b": "1988-03-07T05:00:00Z"}),
+        (DAY | formatter("DateMonthStr"), {"a": "April 31, 2001"}, {"b": "2001-04-30T00:00:00Z"}),
         (DAY | formatter("DatePipe"), {"a": "{{2004|9|30}}"}, {"b": "2004-09-30T00:00:00Z"}),
         (DAY | formatter("DateTwoYears"), {"a": "in 1914-18"}, {"b": "1914-01-01T00:00:00Z"}),
         (DAY | formatter("DateYearOnly"), {"a": [1999, "in 1999"]}, {"b": "1999-01-01T00:00:00Z"}),
@@ -264,6 +267,7 @@ RULES = {
          {"b": "Ohio"}),
     ],
     "ExtractEntitiesFST": [
+        (TERMS | {"stopOnHit": True}, {"a": [None, "no", "york", "Ohio"]}, {"b": "Y"}),
         (TERMS | {"stopOnHit": True, "dictsSorted": True}, {"a": "new york"}, {"b": ["N", "NY"]}),
         (TERMS | {"ignoreCase": True, "entityField": "c"}, {"a": "OHIO"},
          {"b": "ohio", "c": "ohio"}),

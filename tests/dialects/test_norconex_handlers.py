@@ -48,6 +48,7 @@ IN_PLACE = [
     ("CharacterCase", {"caseType": "wordsFully"}, ["o'NEIL uSA"], ["O'neil Usa"]),
     ("CharacterCase", {"caseType": "string"}, ["1st a", "_é"], ["1st a", "_É"]),
     ("CharacterCase", {"caseType": "sentences"}, [" a.  b. . c"], [" A.  B. . C"]),
+    ("CharacterCase", {"caseType": "sentences"}, ["...a.b. ?c. . "], ["...A.b. ?C. . "]),
     ("CharacterCase", {"caseType": "UPPER"}, ["a"], ["a"]),
     ("CharacterCase", {"caseType": "upper", "applyTo": "nothing"}, ["a"], ["a"]),
     ("CollapseRepeating", {"strings": ["ab"], "ignoreCase": True}, ["abABaB!"], ["aB!"]),
@@ -62,6 +63,7 @@ IN_PLACE = [
     ),
     ("StripBetween", ops(between('"', '"')), ['a"b"c"d"e"'], ['a""c""e"']),
     ("StripBetween", ops(between("(", ")", inclusive=True)), ["a(b(c)d)e"], ["ad)e"]),
+    ("StripBetween", ops(between("<a", ">", inclusive=True)), ["x<<a>a y>z"], ["xz"]),
     (
         "StripBetween",
         ops(between("<", ">", inclusive=True), between("a", "c")),
@@ -133,7 +135,9 @@ OF_FIELDS = [
     ),
     ("Split", ops({"separator": "[Te]", "separatorRegex": True, "toField": "f"}), [], ["", "xt"]),
     ("Split", ops({"separator": "t", "toField": "f", "onSet": "replace"}), ["o"], ["Tex"]),
-    ("Hierarchy", ops(PATH | {"toField": "f"}), ["a/b", " "], ["a/b", " ", "a", "a/b"]),
+    ("Hierarchy", ops(PATH | {"toField": "f"}), ["a/b", ""], ["a/b", "", "a", "a/b"]),
+    ("Hierarchy", ops(PATH), ["/"], {}),
+    ("Hierarchy", ops(PATH | {"fromSeparator": "[/|]", "regex": True}), ["a/|b"], ["a", "a|b"]),
     ("Hierarchy", ops(PATH | {"toSeparator": ">"}), ["//a//b//"], [">a", ">a>b"]),
     ("Hierarchy", ops(PATH | {"keepEmptySegments": True}), ["//a"], ["/", "//a"]),
     (
@@ -202,6 +206,22 @@ OF_FIELDS = [
 def test_fields_are_written(project, name, options, before, after):
     found = imported(project, name, options, "Text", f=before)
     assert own_fields(found) == (after if isinstance(after, dict) else {"f": after})
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "gathered", "of_none"),
+    [
+        ("Split", lambda given: ops(given | {"separator": ","}), ["(a)", "b", "(c)"], None),
+        ("Truncate", lambda given: given | {"maxLength": 2}, ["(a", "(c"], None),
+        ("TextBetween", lambda given: ops(given | between("(", ")")), ["a", "c"], ["old"]),
+        ("Replace", lambda given: ops(given | {"valueMatcher": "x"}), ["(c)"], ["old"]),
+    ],
+)
+def test_several_fields_or_none_replace_one_target(project, name, options, gathered, of_none):
+    given = options({"fieldMatcher": regex("[fg]"), "toField": "t", "onSet": "replace"})
+    found = imported(project, name, given, f=["(a),b"], g=["(c)"], t=["old"])
+    assert found.metadata["t"] == gathered
+    assert imported(project, name, given, t=["old"]).metadata.get("t") == of_none
 
 
 @pytest.mark.parametrize(
@@ -288,6 +308,12 @@ def test_statistics_of_no_words_are_zeros(project):
         ({"detectHeading": True}, "(Heading.) Two.\nText here.", "Two."),
         ({"detectHeading": True, "detectHeadingMinLength": 2}, "(Hi)\nText here.", "(Hi)"),
         ({"detectHeading": True, "detectHeadingMaxLength": 11}, "(A long head)\nText.", "Text."),
+        (
+            {},
+            "First. The ship's in. One ship has come. One ship has gone. One ship has sunk.",
+            "The ship's in.",
+        ),
+        ({}, "First. A ship.\n\n- ship, ship", "First."),
         ({"titleMaxLength": -1}, "a" * 200, "a" * 200),
         (F, "Content.", "Field."),
         ({"fromField": "f"}, "Content.", "Field."),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from docweir.core.errors import ConfigError, KeyPath, Problem
 from docweir.dialects.options import Options
@@ -19,6 +20,17 @@ def checked(options: Options, part: KeyPath) -> Iterator[None]:
             (part, Problem(problem.message, problem.path or options.path))
             for problem in error.problems
         ]
+
+
+def with_pairs_joined(value: Any) -> Any:
+    """JSON may escape an emoji as two UTF-16 units, which the readers leave apart."""
+    if isinstance(value, dict):
+        return {with_pairs_joined(key): with_pairs_joined(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(with_pairs_joined, value))
+    if isinstance(value, str) and not value.isascii():
+        return value.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+    return value
 
 
 def is_python_class(written: str) -> bool:

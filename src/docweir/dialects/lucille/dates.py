@@ -1,6 +1,7 @@
 """Lucille's ParseDate, with its formatters."""
 
 import re
+from calendar import monthrange
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta, tzinfo
@@ -79,8 +80,11 @@ def _found(form: str, text: str, zone: tzinfo | None) -> datetime | None:
     if found := _FINDERS[form](text):
         parts = found.groupdict()
         month = MONTHS.index(parts["name"]) + 1 if "name" in parts else int(parts.get("month", 1))
+        year, day = int(parts["year"]), int(parts.get("day", 1))
+        if "name" in parts and day <= 31:  # as with a pattern, 30 February is the month's last day
+            day = min(day, monthrange(year, month)[1])
         with suppress(ValueError):
-            return datetime(int(parts["year"]), month, int(parts.get("day", 1)), tzinfo=zone)
+            return datetime(year, month, day, tzinfo=zone)
     return None
 
 

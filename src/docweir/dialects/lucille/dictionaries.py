@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from docweir.dialects.lucille.base import LUCILLE, LucilleOptions, shortest
 from docweir.dialects.lucille.habits import LucilleExtracts
 from docweir.dialects.lucille.text_files import ReadsTextFiles, text_files
 from docweir.dialects.lucille.text_rows import other_separator
-from docweir.dialects.lucille.values import has, put, texts, update
+from docweir.dialects.lucille.values import has, put, texts, texts_or_nulls, update
 from docweir.dialects.translation import Entry, entry
 from docweir.formats.terms import Hit, Terms, leftmost_longest, lowered
 from docweir.stages.each_value import Reads, Writes
@@ -123,10 +123,10 @@ class LucilleFindEntities(_ReadsDictionaries, Reads, Writes):
     ignore_case: bool = option(False, "Capital and small letters match each other.")
     whole_words: bool = option(True, "No letter may stand right beside a term.")
     spaced: bool = option(False, "Nothing but white space may.")
-    first: bool = option(False, "Stop at the first hit in each text.")
+    first: bool = option(False, "Stop at a text's first hit, or by start at a field's.")
     overlaps: bool = option(True, "With false, longer and earlier terms exclude the others.")
     payloads: bool = option(True, "With false, the terms themselves.")
-    terms_into: str | None = option(None, "A field for the terms, beside the payloads.")
+    terms_field: str | None = option(None, "A field for the terms, beside the payloads.")
 
     def check(self) -> None:
         if not (self.files or self.uri):
@@ -142,14 +142,19 @@ class LucilleFindEntities(_ReadsDictionaries, Reads, Writes):
 
     def process(self, doc: Document) -> None:
         for name in self.field:
-            found = [
-                self._entries[hit.term] for text in texts(doc, name) for hit in self._hits(text)
-            ]
+            found = [self._entries[hit.term] for hit in self._all_hits(doc, name)]
             update(doc, self.into or name, self.if_exists, [one[self.payloads] for one in found])
-            if self.terms_into and self.payloads:
-                update(doc, self.terms_into, self.if_exists, [term for term, _ in found])
+            if self.terms_field and self.payloads:
+                update(doc, self.terms_field, self.if_exists, [term for term, _ in found])
 
-    def _hits(self, text: str) -> Iterable[Hit]:
+    def _all_hits(self, doc: Document, name: str) -> Iterator[Hit]:
+        """ExtractEntitiesFST passes over nulls, and its first hit ends the whole field."""
+        for text in filter(None, (texts_or_nulls if self.by_start else texts)(doc, name)):
+            yield from (hits := self._hits(text))
+            if hits and self.first and self.by_start:
+                return
+
+    def _hits(self, text: str) -> list[Hit]:
         hits = list(self._terms.find(lowered(text) if self.ignore_case else text, self._joins))
         if not self.by_start:
             hits = hits[:1] if self.first else hits
@@ -178,7 +183,7 @@ def _entities(options: LucilleOptions, **own: Any) -> list[Entry]:
         "first": _set(options, "stopOnHit"),
         "overlaps": not options.flag("ignoreOverlaps", False) and None,
         "payloads": options.flag("usePayloads", True) and None,
-        "terms_into": options.maybe_text("entityField"),
+        "terms_field": options.maybe_text("entityField"),
     }
     return [entry("lucille.find_entities", **pair, **files, **own) for pair in options.pairs()]
 

@@ -1,20 +1,24 @@
 """ApplyFileHandlers and FetchFileContent."""
 
-import base64
 import io
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, BinaryIO
 
 from docweir.core.document import Document
 from docweir.core.errors import ConfigError, DocumentError, describe
 from docweir.core.kinds import Fetcher, Handler, Stage
 from docweir.core.options import option
-from docweir.core.values import as_list
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions
 from docweir.dialects.lucille.cloud import FETCHER, fetcher_of
 from docweir.dialects.lucille.file_handlers import handler_for, handlers_of, rows
-from docweir.dialects.lucille.values import first_text, first_text_or_null, has, published, put
+from docweir.dialects.lucille.values import (
+    first_bytes,
+    first_text,
+    first_text_or_null,
+    has,
+    published,
+    put,
+)
 from docweir.dialects.translation import Entry, entry
 
 
@@ -75,13 +79,7 @@ class LucilleApplyHandlers(_OfAFile):
     def _open(self, doc: Document, path: str) -> BinaryIO:
         if self.content_field not in doc:
             return self.fetcher.open(path, doc)
-        content = next(iter(as_list(doc[self.content_field])), None)
-        if isinstance(content, str):
-            with suppress(ValueError):
-                content = base64.b64decode("".join(content.split()), validate=True)
-        if not isinstance(content, bytes):
-            raise DocumentError(f"the field '{self.content_field}' should hold bytes, or base64")
-        return io.BytesIO(content)
+        return io.BytesIO(first_bytes(doc, self.content_field))
 
 
 def _file_options(options: LucilleOptions) -> dict[str, Any]:

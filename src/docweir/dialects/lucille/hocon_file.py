@@ -8,6 +8,7 @@ from typing import Any
 from docweir.core import secrets
 from docweir.core.charset import decode
 from docweir.core.errors import ConfigError, KeyPath, Problem
+from docweir.dialects.reading import with_pairs_joined
 from docweir.dialects.translation import unset_variable
 
 MOST_BYTES = 1 << 20
@@ -26,7 +27,7 @@ class HoconFile:
         self._texts = {os.path.abspath(path): _acceptable(text)}
         self._places: dict[tuple[str, ...], tuple[str, int]] = {}
         self._unset: list[str] = []
-        self.data: dict[str, Any] = _whole_numbers(self._resolved(path))
+        self.data: dict[str, Any] = _whole_numbers(with_pairs_joined(self._resolved(path)))
         named = (
             found[2] for text in self._texts.values() for found in _SUBSTITUTION.finditer(text)
         )

@@ -21,7 +21,7 @@ class LucilleDetectLanguage(Reads, Writes):
     """Write the language, among those that Lucille knows, and the confidence."""
 
     into: str = option(..., "The field for the language.")
-    confidence_into: str = option("languageConfidence", "The field for the confidence.")
+    confidence_field: str = option("languageConfidence", "The field for the confidence.")
     min_length: int = option(50, "A shorter text changes nothing.")
     max_length: int = option(10_000, "How many characters are read.")
     min_confidence: float = option(0.95, "A lower confidence changes nothing.")
@@ -41,7 +41,7 @@ class LucilleDetectLanguage(Reads, Writes):
         )
         if confidence >= self.min_confidence:
             update(doc, self.into, self.if_exists, [_code(language, text)])
-            update(doc, self.confidence_into, "replace", [math.floor(confidence * 100) / 100])
+            update(doc, self.confidence_field, "replace", [math.floor(confidence * 100) / 100])
 
     def _confidence(self, ranks: list[tuple[str, float]], size: int) -> float:
         """Lucille's thresholds are meant for plain Bayes, which the model has tempered by the root
@@ -68,7 +68,7 @@ def _detect_language(options: LucilleOptions) -> Entry:
         "lucille.detect_language",
         field=shortest(options.texts("source")),
         into=options.text("languageField"),
-        confidence_into=options.maybe_text("languageConfidenceField"),
+        confidence_field=options.maybe_text("languageConfidenceField"),
         min_length=options.maybe_whole("minLength"),
         max_length=options.maybe_whole("maxLength"),
         min_confidence=options.number("minProbability") if options.has("minProbability") else None,

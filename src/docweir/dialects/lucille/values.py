@@ -89,10 +89,12 @@ def first_text(doc: Document, name: str) -> str:
 
 
 def first_bytes(doc: Document, name: str) -> bytes:
-    """A text is base64."""
+    """A text is base64, which may be broken into lines."""
     value: Any = next(iter(as_list(value_of(doc, name))), None)
     try:
-        return value if isinstance(value, bytes) else b64decode(value.strip(), validate=True)
+        if isinstance(value, bytes):
+            return value
+        return b64decode("".join(value.split()), validate=True)
     except (ValueError, AttributeError):
         raise DocumentError(f"the field '{name}' holds neither bytes nor base64") from None
 

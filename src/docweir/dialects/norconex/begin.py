@@ -7,7 +7,7 @@ from docweir.core.document import Document
 from docweir.core.errors import DocumentError
 from docweir.core.kinds import Stage
 from docweir.dialects.norconex.base import NORCONEX
-from docweir.dialects.norconex.content_types import detected, family_of, is_text
+from docweir.dialects.norconex.content_types import as_by_tika, detected, family_of, is_text
 from docweir.dialects.norconex.metadata import content_of, values_of
 from docweir.dialects.tika.metadata import charset_of
 
@@ -23,9 +23,12 @@ class NorconexBegin(Stage):
         assert doc.blob is not None
         is_given = isinstance(doc.fields.get("content_type"), str)
         content.type = doc.fields.pop("content_type") if is_given else sniff.UNKNOWN
-        if content.type in _VAGUE:
-            with suppress(DocumentError):  # the name promises a format that the bytes do not have
+        with suppress(DocumentError):  # the name promises a format that the bytes do not have
+            if content.type in _VAGUE:
                 content.type = detected(doc.blob, doc.id)
+            elif content.type == sniff.content_type(doc.blob, doc.blob.name or doc.id):
+                # No source has stated it.
+                content.type = as_by_tika(doc.blob, content.type)
         for name in doc.fields:
             doc.fields[name] = values_of(doc, name)
         doc["document.reference"] = [doc.id]

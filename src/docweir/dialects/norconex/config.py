@@ -4,7 +4,7 @@ from typing import Any
 
 from docweir.dialects import scalars
 from docweir.dialects.norconex.base import NORCONEX, NorconexOptions
-from docweir.dialects.reading import checked, is_python_class, python_class
+from docweir.dialects.reading import checked, is_python_class, python_class, with_pairs_joined
 from docweir.dialects.translation import Entry, Translation, entry
 
 _PART = ("pipeline",)
@@ -14,7 +14,7 @@ _DEFAULT_HANDLERS = [{"handler": {"class": "DefaultParser"}}]
 
 
 def translate(translation: Translation) -> None:
-    top = NorconexOptions(translation.root, (), translation)
+    top = NorconexOptions(with_pairs_joined(translation.root), (), translation)
     stages = [entry("norconex.begin")]
     with checked(top, _PART):
         importer = top

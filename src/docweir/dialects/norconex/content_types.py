@@ -6,6 +6,13 @@ from docweir.core import sniff
 from docweir.core.blob import Blob
 
 _EXTENSION = re.compile(r".*(\.[A-Za-z0-9]+)", re.DOTALL)
+# Tika's marks of HTML, which weigh more than any extension.
+_HTML = re.compile(
+    rb"(?i:<(?:html|head|body|title|div|h[123])[ >])"
+    rb"|.{0,64}<(?:(?i:!doctype html)|head|HEAD|title|TITLE|HTML)|.{0,128}<html",
+    re.DOTALL,
+)
+_XML_DECLARATION = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml")
 # The first that is found within a type gives its family.
 _FAMILIES = {
     "html": "text/html|xhtml",
@@ -31,7 +38,19 @@ _FAMILIES = {
 def detected(blob: Blob, reference: str) -> str:
     """By the bytes, and by the last extension that stands anywhere in the reference."""
     extension = _EXTENSION.match(reference)
-    return sniff.content_type(blob, f"content{extension[1]}" if extension else "content")
+    name = f"content{extension[1]}" if extension else "content"
+    return as_by_tika(blob, sniff.content_type(blob, name))
+
+
+def as_by_tika(blob: Blob, found: str) -> str:
+    """Tika gives a name less weight than docweir, which has found this type."""
+    head = blob.read(256)
+    if head and not is_text(found) and not found.startswith(("message/", "application/mbox")):
+        # Text is never taken for the binary format that its name promises.
+        unnamed = sniff.content_type(blob, "content")
+        found = unnamed if is_text(unnamed) else found
+    is_open = is_text(found) and not found.endswith("+xml") and not _XML_DECLARATION.match(head)
+    return "text/html" if is_open and _HTML.match(head) else found
 
 
 def family_of(content_type: str) -> str:

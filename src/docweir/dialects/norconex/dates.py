@@ -59,12 +59,6 @@ class NorconexFormatDate(NorconexRewrites):
             return [self._new_form.write(moment)]
         return [text] if self.keep_invalid else []
 
-    def process(self, doc: Document) -> None:
-        if self.into and not any(self._each(doc)):
-            store(doc, self.into, [], self.if_exists)
-        else:
-            super().process(doc)
-
 
 @NORCONEX.translates("handler", "DateFormatTransformer")
 def _date_format(options: NorconexOptions) -> Entry:

@@ -1,13 +1,11 @@
 """Norconex's transformers that take a value apart."""
 
-from docweir.core.document import Document
 from docweir.core.errors import DocumentError
 from docweir.core.options import option
 from docweir.dialects.java import patterns
 from docweir.dialects.java.strings import is_blank
 from docweir.dialects.norconex.base import NORCONEX, NorconexOptions
 from docweir.dialects.norconex.habits import NorconexRewrites
-from docweir.dialects.norconex.metadata import store
 from docweir.dialects.translation import Entry, entry
 
 # The prefixes of a path grow with the square of its depth.
@@ -66,15 +64,7 @@ class NorconexExpandHierarchy(_Divides):
     new_separator: str | None = option(None, "What is to stand there. Default: what has matched.")
     keep_empty: bool = option(False, "Each of repeated separators makes a level.")
 
-    def process(self, doc: Document) -> None:
-        for name, texts in self._each(doc):
-            if paths := [path for text in texts for path in self._results(text)]:
-                assert name is not None
-                store(doc, self.into or name, paths, self.if_exists if self.into else "replace")
-
     def _results(self, text: str) -> list[str]:
-        if is_blank(text):
-            return []
         (path, *steps), separators = self._pieces(text)
         if len(steps) >= _MOST_LEVELS:
             raise DocumentError(f"the path {text[:40]!r}... has more than {_MOST_LEVELS} levels")
@@ -82,7 +72,7 @@ class NorconexExpandHierarchy(_Divides):
         for separator, step in zip(separators, steps, strict=True):
             if is_open and self.keep_empty:
                 paths.append(path)
-            if self.keep_empty or not is_open:
+            if self.keep_empty or step:
                 path += self.new_separator or separator
             if step:
                 paths.append(path := path + step)

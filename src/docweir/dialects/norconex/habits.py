@@ -36,7 +36,7 @@ class NorconexWrites(Stage):
 
 
 class NorconexRewrites(NorconexReads, Stage):
-    """Changes each text by itself."""
+    """Changes each text by itself. The results of all fields are one write to the target."""
 
     into: str | None = option(None, "The field for the result. Default: where it was read.")
     if_exists: IfExists = option("append", "What to do when that field has a value.")
@@ -48,14 +48,17 @@ class NorconexRewrites(NorconexReads, Stage):
         """For a stage that may make none or several of one."""
         return [self._change(text)]
 
+    def _all_results(self, texts: list[str]) -> list[str]:
+        return [result for text in texts for result in self._results(text)]
+
     def process(self, doc: Document) -> None:
+        if self.into:
+            store(doc, self.into, self._all_results(self._all_texts(doc)), self.if_exists)
+            return
         for name, texts in list(self._each(doc)):
-            results = [result for text in texts for result in self._results(text)]
-            if self.into:
-                store(doc, self.into, results, self.if_exists)
-            elif results == texts:
+            if (results := self._all_results(texts)) == texts:
                 continue
-            elif name is None:
+            if name is None:
                 doc.body = "".join(results)
             else:
                 store(doc, name, results)

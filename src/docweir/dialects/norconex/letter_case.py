@@ -17,7 +17,7 @@ _SPACE, _NO_SPACE = f"[{WHITESPACE}]", f"[^{WHITESPACE}]"
 _STARTS = {
     "words": f"(\\A|{_SPACE})({_NO_SPACE})",
     "string": r"\A([\W_]*+)([^\W_])",
-    "sentences": f"(\\A{_SPACE}*+|(?<=[.!?]){_SPACE}++)({_NO_SPACE})",
+    "sentences": f"((?:\\A|(?<=[.!?]){_SPACE})[.!?{WHITESPACE}]*+)({_NO_SPACE}?)",
 }
 
 

@@ -43,6 +43,13 @@ class NorconexStrip(_Between):
     """Remove the text between two markers, before the first of one, or after it."""
 
     def _change(self, text: str) -> str:
+        stripped = self._stripped(text)
+        # Where a pair has gone with its markers, the text around it may form another.
+        while self.after and self.before and self.inclusive and stripped != text:
+            text, stripped = stripped, self._stripped(stripped)
+        return stripped
+
+    def _stripped(self, text: str) -> str:
         pieces, at = [], 0
         for start, end in self._pairs(text, overlapping=False):
             pieces.append(text[at:start])
@@ -65,9 +72,10 @@ class NorconexExtractBetween(_Between):
         return [text[start:end] for start, end in reversed(spans)]
 
     def process(self, doc: Document) -> None:
-        for name, texts in list(self._each(doc)):
-            if found := [one for text in texts for one in self._results(text)]:
-                store(doc, self.into or name or "", found, self.if_exists)
+        groups = [(self.into, self._all_texts(doc))] if self.into else list(self._each(doc))
+        for name, texts in groups:
+            if found := self._all_results(texts):
+                store(doc, name or "", found, self.if_exists)
 
 
 def _strip_one_side(options: NorconexOptions, name: str, own_name: str) -> list[Entry]:

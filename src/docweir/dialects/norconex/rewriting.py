@@ -12,7 +12,7 @@ from docweir.dialects.java import strings
 from docweir.dialects.norconex.base import NORCONEX, NorconexOptions
 from docweir.dialects.norconex.habits import NorconexRewrites
 from docweir.dialects.norconex.matcher import Matcher
-from docweir.dialects.norconex.metadata import content_of
+from docweir.dialects.norconex.metadata import content_of, store
 from docweir.dialects.translation import Entry, entry
 
 _ESCAPES = {r"\s": " ", r"\t": "\t", r"\n": "\n", r"\r": "\r"}
@@ -29,6 +29,14 @@ class NorconexReplace(NorconexRewrites):
     def _results(self, text: str) -> list[str]:
         changed = self.matches.replaced(text, self.replacement) if self.matches else text
         return [changed] if self.keep_unchanged or changed != text else []
+
+    def process(self, doc: Document) -> None:
+        if not self.into:
+            super().process(doc)
+            return
+        # Unlike its siblings, it writes the target once for each field that it reads.
+        for _, texts in list(self._each(doc)):
+            store(doc, self.into, self._all_results(texts), self.if_exists)
 
 
 @NORCONEX.translates("handler", "ReplaceTransformer")

@@ -43,7 +43,7 @@ class _SplitsText(NorconexSplitter):
 class NorconexSplitCsv(_SplitsText):
     """Give a child for each row, whatever the content's type."""
 
-    delimiter: str = option(",", "Stands between the cells.")
+    separator: str = option(",", "Stands between the cells.")
     quote: str = option('"', "Stands around a cell.")
     escape: str = option("\\", "Stands before a quote in a cell.")
     skip_lines: int = option(0, "Lines to pass over at the start.", ge=0)
@@ -52,7 +52,7 @@ class NorconexSplitCsv(_SplitsText):
     content_columns: list[str] = option([], "The same for those that make its content.")
 
     def check(self) -> None:
-        if len({one for one in (self.delimiter, self.quote, self.escape) if len(one) == 1}) < 3:
+        if len({one for one in (self.separator, self.quote, self.escape) if len(one) == 1}) < 3:
             raise ConfigError("the separator, quote and escape should be 3 different characters.")
 
     def _split(self, doc: Document) -> Iterator[Document]:
@@ -73,7 +73,7 @@ class NorconexSplitCsv(_SplitsText):
 
     def _rows(self, stream: BinaryIO, encoding: str | None) -> Iterator[list[str]]:
         lines = islice(_lines(decode_stream(stream, encoding)), self.skip_lines, None)
-        return opencsv.rows(lines, self.delimiter, self.quote, self.escape)
+        return opencsv.rows(lines, self.separator, self.quote, self.escape)
 
 
 def _lines(blocks: Iterator[str]) -> Iterator[str]:
@@ -92,7 +92,7 @@ def _csv(options: NorconexOptions) -> Entry:
     return entry(
         "norconex.split_csv",
         field=options.matcher("fieldMatcher"),
-        delimiter=options.maybe_text("separatorCharacter"),
+        separator=options.maybe_text("separatorCharacter"),
         quote=options.maybe_text("quoteCharacter"),
         escape=options.maybe_text("escapeCharacter"),
         skip_lines=max(options.whole("linesToSkip", 0), 0),

@@ -9,15 +9,18 @@ from docweir.core.charset import decode
 from docweir.core.errors import ConfigError, Problem
 from docweir.dialects.java import properties
 
+_COMMENT = re.compile(r"##[^\n]*|#\*.*?\*#", re.DOTALL)
+_QUOTES_CLOSED = re.compile(r"""(?:[^"']|"(?:[^"\\]|\\.)*+"|'[^']*+')*+""")
 _TOKEN = re.compile(
-    r"(?P<comment>##[^\n]*|\#\*.*?\*\#)"
-    r"|\#set\s*\(\s*\$\{?(?P<set>[A-Za-z][\w-]*)\}?\s*=\s*"
+    r"\#set\s*\(\s*\$\{?(?P<set>[A-Za-z][\w-]*)\}?\s*=\s*"
     r"(?:\"(?P<double>[^\"\n]*)\"|'(?P<single>[^'\n]*)'|(?P<bare>[\w.-]+))\s*\)"
     r"|\#(?P<directive>set|if|elseif|foreach|include|parse|macro|define|evaluate)\s*\("
     r"|\$(?P<quiet>!?)\{(?P<name>[A-Za-z][\w-]*)(?:\|(?P<mark>['\"]?)(?P<default>.*?)(?P=mark))?\}"
     r"|\$(?P<short>[A-Za-z]\w*)",
     re.DOTALL,
 )
+# JSON is read as YAML, which refuses these in a text or takes them for line ends.
+_NOT_FOR_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _SETTING = re.compile(r"^[ \t]*([^#!\s=:][^=:\n]*?)[ \t]*[=:][ \t]*(.*?)\r?$", re.MULTILINE)
 # These are for an external command, even where the environment has them.
 _OF_COMMANDS = ("INPUT", "OUTPUT", "INPUT_META", "OUTPUT_META", "REFERENCE")
@@ -35,7 +38,9 @@ class Template:
                 self._values |= dict(read(decode(file.read_bytes())))
 
     def render(self, text: str) -> str:
-        return _TOKEN.sub(self._rendered, text)
+        if self._path.suffix == ".json":
+            text = _NOT_FOR_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+        return _TOKEN.sub(self._rendered, _COMMENT.sub(_without_comment, text))
 
     def _rendered(self, token: re.Match[str]) -> str:
         if token["directive"]:
@@ -48,7 +53,6 @@ class Template:
         if token["set"]:
             literal = token["single"] or token["bare"] or ""
             self._values[token["set"]] = self.render(token["double"] or "") or literal
-        if token["set"] or token["comment"]:
             return "\n" * token[0].count("\n")
         value = self._value(token["name"] or token["short"])
         if value is not None:
@@ -63,3 +67,12 @@ class Template:
         if secrets.sounds_secret(name):
             secrets.remember(os.environ[name])
         return self.from_environment.setdefault(name, os.environ[name])
+
+
+def _without_comment(found: re.Match[str]) -> str:
+    """`##` within quotes stays, since cutting the line there would leave no valid config."""
+    text, start = found.string, found.start()
+    line_start = text.rfind("\n", 0, start) + 1
+    if found[0].startswith("##") and not _QUOTES_CLOSED.fullmatch(text, line_start, start):
+        return found[0]
+    return "\n" * found[0].count("\n")

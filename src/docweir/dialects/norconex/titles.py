@@ -12,6 +12,7 @@ from docweir.dialects.translation import Entry, entry
 
 _FIRST_LINE = re.compile(r"([^\r\n]++)[\r\n]")
 _WORD = re.compile(r"\w++(?:['.-]\w++)*+")
+_PART = re.compile(r"\w+")
 _LEAST_LENGTH, _LEAST_COUNT, _LONGEST_SENTENCE = 4, 3, 500
 
 
@@ -42,10 +43,13 @@ class NorconexGuessTitle(NorconexExtracts):
 def _best_sentence(text: str) -> str | None:
     lines = (strings.trim(line) for one in sentences(text) for line in re.split(r"[\r\n]+", one))
     candidates = [line for line in lines if line[:1].isalnum()]
-    counts = Counter(word for word in _WORD.findall(text) if len(word) >= _LEAST_LENGTH)
+    words = (word for line in candidates for word in _WORD.findall(line))
+    counts = Counter(word for word in words if len(word) >= _LEAST_LENGTH)
 
     def score(sentence: str) -> int:
-        found = (counts[word] for word in _WORD.findall(sentence))
+        # A term also scores as a part of a word, as `harbour` does in `harbour's`.
+        compounds = (word for word in _WORD.findall(sentence) if not _PART.fullmatch(word))
+        found = (counts[word] for word in (*_PART.findall(sentence), *compounds))
         weight = sum(count for count in found if count >= _LEAST_COUNT)
         return max(weight * (_LONGEST_SENTENCE - strings.length(sentence)), 0)
 

@@ -100,7 +100,10 @@ def _properties(parsed: Document, parser: str | None) -> Properties:
         yield from _of_page(parsed)
         return
     if parser not in (None, "markdown"):
-        yield from ((name, parsed.get(own)) for own, name in _OF_COMMON_FIELDS.items())
+        common = {name: parsed.get(own) for own, name in _OF_COMMON_FIELDS.items()}
+        # A mail's creator is its sender with the address, not the bare name beside it.
+        common["dc:creator"] = parsed.get("from") or common["dc:creator"]
+        yield from common.items()
     if parser in ("docx", "xlsx", "pptx"):
         # One that is encrypted gives only what `parse` has found.
         with suppress(DocumentError):
@@ -165,7 +168,7 @@ def _of_mail(parsed: Document, *, has_headers: bool) -> Properties:
     assert parsed.blob is not None
     sender = parsed.get("from")
     name, address = utils.parseaddr(sender or "")
-    yield from (("dc:title", parsed.get("subject")), ("dc:creator", sender))
+    yield "dc:title", parsed.get("subject")
     yield from (("Message-From", sender), ("Message:From-Name", name))
     yield "Message:From-Email", address
     if has_headers:
