@@ -28,7 +28,7 @@ def test_look_up(options, before, fields):
         ("", "\ufeffé;a, b;c\r\n\r\nalone;;\r\n".encode()),
         ("", "é\ta, b\tc\nalone\t\n".encode("utf-16")),
         ("header: true", "sep=|\nalone|x\né|a, b|c\nalone".encode("cp1252")),
-        ("delimiter: '='", "é = a, b = c\nalone".encode()),
+        ("separator: '='", "é = a, b = c\nalone".encode()),
     ],
     ids=lambda value: ascii(value)[:30],
 )

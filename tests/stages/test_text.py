@@ -65,7 +65,7 @@ def test_a_title_is_kept_unless_it_is_blank():
 
 
 def test_the_confidence_of_a_language():
-    found = on_x("detect_language", "confidence_into: c", "The ships come home before the night.")
+    found = on_x("detect_language", "confidence_field: c", "The ships come home before the night.")
     assert (found["language"], 0.5 <= found["c"] <= 1) == ("en", True)
 
 

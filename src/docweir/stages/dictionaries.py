@@ -25,15 +25,15 @@ class Dictionary(Stage):
         "values of a repeated term add up. An edit has the documents processed again.",
     )
     header: bool = option(False, "The file's first row is no entry.")
-    delimiter: str | None = option(None, "Between its cells. Default: a tab, `;` or `,`.")
+    separator: str | None = option(None, "Between its cells. Default: a tab, `;` or `,`.")
     entries: dict[str, Any] = option({}, "Terms with their values, which win over the file's.")
     ignore_case: bool = option(False, "Capital and small letters match each other.")
 
     def check(self) -> None:
         if not (self.file or self.entries):
             raise ConfigError("give the dictionary as `file` or as `entries`.")
-        if self.delimiter is not None and len(self.delimiter) != 1:
-            raise ConfigError("'delimiter' should be one character.", option="delimiter")
+        if self.separator is not None and len(self.separator) != 1:
+            raise ConfigError("'separator' should be one character.", option="separator")
 
     def start(self) -> None:
         rows: dict[str, dict[str, None]] = {}
@@ -52,7 +52,7 @@ class Dictionary(Stage):
     def _rows(self, file: Path) -> Iterator[list[str]]:
         text = decode(file.read_bytes())
         lines, hinted = io.StringIO(text, newline=""), text[:4] == "sep="
-        between = self.delimiter or (text[4] if hinted else _delimiter_of(text))
+        between = self.separator or (text[4] if hinted else _separator_of(text))
         reader = csv.reader(lines, delimiter=between, skipinitialspace=True, strict=True)
         try:
             rows = [[cell.strip() for cell in row] for row in reader if row and row[0].strip()]
@@ -64,7 +64,7 @@ class Dictionary(Stage):
         return iter(entries)
 
 
-def _delimiter_of(text: str) -> str:
+def _separator_of(text: str) -> str:
     """The one that is on the most lines."""
     lines = text[:20_000].splitlines()
     counts = {mark: sum(mark in line for line in lines) for mark in "\t;,"}
@@ -85,6 +85,9 @@ class LookUp(Dictionary, Rewrites):
             gives=[{"id": "a", "port": ["RIX", "ZZZ"], "city": ["Riga", "ZZZ"]}],
         ),
     )
+
+    def _change(self, text: str) -> Any:
+        return self._changed(text)
 
     def _changed(self, value: Any) -> Any:
         if isinstance(value, list):

@@ -50,7 +50,7 @@ class DetectLanguage(Reads, Writes):
     languages: TextList = option([], "The codes to choose among. Default: all that it knows.")
     min_confidence: float = option(0.5, "Below this, the language is unknown.", ge=0, le=1)
     default: str | None = option(None, "What to write then. Default: nothing.")
-    confidence_into: str | None = option(None, "A field for the confidence, from 0 to 1.")
+    confidence_field: str | None = option(None, "A field for the confidence, from 0 to 1.")
     max_length: int = option(5000, "How many characters are read.", ge=1)
 
     _examples = (
@@ -68,7 +68,7 @@ class DetectLanguage(Reads, Writes):
         ranks = self._detector.ranked("\n".join(self._texts(doc)).lstrip()[: self.max_length])
         if ranks and ranks[0][1] >= self.min_confidence:
             self._store(doc, self.into, ranks[0][0])
-            if self.confidence_into:
-                self._store(doc, self.confidence_into, round(ranks[0][1], 2))
+            if self.confidence_field:
+                self._store(doc, self.confidence_field, round(ranks[0][1], 2))
         elif self.default is not None:
             self._store(doc, self.into, self.default)
