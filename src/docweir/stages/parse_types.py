@@ -45,7 +45,11 @@ CONTAINERS = ("archive", "mbox")
 def built_in_parser(content_type: str) -> str | None:
     if content_type.startswith(_OPEN_DOCUMENT):
         return "odf"
-    return _BUILT_IN.get(content_type, "text" if content_type.startswith("text/") else None)
+    if content_type in _BUILT_IN:
+        return _BUILT_IN[content_type]
+    if content_type.endswith("+xml"):
+        return "xml"
+    return "text" if content_type.startswith("text/") else None
 
 
 def can_be_scanned(content_type: str) -> bool:

@@ -13,6 +13,11 @@ _HTML = re.compile(
     re.DOTALL,
 )
 _XML_DECLARATION = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml")
+_PROLOGUE = rb"(?:\xef\xbb\xbf)?(?:\s|<\?.*?\?>|<!--.*?-->)*+"
+_FEEDS = {
+    "application/rss+xml": re.compile(_PROLOGUE + rb"<rss[\s/>]", re.DOTALL),
+    "application/atom+xml": re.compile(_PROLOGUE + rb"<feed\s[^>]*w3\.org/2005/Atom", re.DOTALL),
+}
 # The first that is found within a type gives its family.
 _FAMILIES = {
     "html": "text/html|xhtml",
@@ -44,11 +49,14 @@ def detected(blob: Blob, reference: str) -> str:
 
 def as_by_tika(blob: Blob, found: str) -> str:
     """Tika gives a name less weight than docweir, which has found this type."""
-    head = blob.read(256)
+    head = blob.read(1024)
     if head and not is_text(found) and not found.startswith(("message/", "application/mbox")):
         # Text is never taken for the binary format that its name promises.
         unnamed = sniff.content_type(blob, "content")
         found = unnamed if is_text(unnamed) else found
+    for feed, root in _FEEDS.items():
+        if root.match(head):
+            return feed
     is_open = is_text(found) and not found.endswith("+xml") and not _XML_DECLARATION.match(head)
     return "text/html" if is_open and _HTML.match(head) else found
 
