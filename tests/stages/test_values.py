@@ -33,6 +33,7 @@ def read(name, options, value):
         ("output_format: '%Y'", [date(2020, 1, 1), "1 May 2021"], ["2020", "2021"]),
         ("if_invalid: keep", "soon", "soon"),
         ("if_invalid: 'null'", "soon", None),
+        ("if_invalid: null", "soon", None),
     ],
     ids=str,
 )

@@ -1,7 +1,9 @@
 """What the stages share that read fields and write results: `field`, `into` and `if_exists`."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+import pydantic
 
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError
@@ -11,6 +13,15 @@ from docweir.core.values import as_list, as_text, matching_names
 
 Slot = tuple[dict[str, Any], str]
 """A map and one of its keys."""
+
+# YAML reads a bare `null` as no value.
+_IfInvalid = Annotated[
+    Literal["fail", "keep", "null"],
+    pydantic.BeforeValidator(
+        lambda written: "null" if written is None else written,
+        json_schema_input_type=Literal["fail", "keep", "null"] | None,
+    ),
+]
 
 
 def slots(fields: dict[str, Any], name: str) -> Iterator[Slot]:
@@ -49,7 +60,10 @@ class Writes(Stage):
             fields[name] = as_list(value) + as_list(old)
 
     def _store(self, doc: Document, name: str, value: Any) -> None:
-        self._write(*target(doc.fields, name), value)
+        if self.if_exists == "replace" and "." not in name:
+            doc.fields[name] = value
+        else:
+            self._write(*target(doc.fields, name), value)
 
 
 class Reads(Stage):
@@ -58,6 +72,8 @@ class Reads(Stage):
     )
 
     def _slots(self, doc: Document) -> list[Slot]:
+        if len(self.field) == 1 and self.field[0] in doc.fields:
+            return [(doc.fields, self.field[0])]
         found = [slot for name in self.field for slot in slots(doc.fields, name)]
         if "id" in self.field and "id" not in doc.fields:
             found.insert(0, ({"id": doc.id}, "id"))
@@ -97,7 +113,8 @@ class Rewrites(Reads, Writes):
                 self._store(doc, self.into, self._changed(value))
         elif self.field:
             for fields, name in self._slots(doc):
-                fields[name] = self._changed(fields[name])
+                value = fields[name]
+                fields[name] = self._change(value) if type(value) is str else self._changed(value)
         elif (changed := self._change(body := doc.body)) != body:
             doc.body = as_text(changed)
 
@@ -106,7 +123,7 @@ class Converts(Rewrites):
     """Turns each text into a value. `_convert` raises a ValueError that says what is wrong."""
 
     field: TextList = option(..., "The fields to read: names, patterns such as `x_*`, or `a.b`.")
-    if_invalid: Literal["fail", "keep", "null"] = option(
+    if_invalid: _IfInvalid = option(
         "fail", "What a text that cannot be read does: fail the document, stay, or become null."
     )
 
