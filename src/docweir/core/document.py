@@ -175,6 +175,12 @@ class Document:
         twin._content = self._content and replace(self._content)
         return twin
 
+    def _is_plain(self) -> bool:
+        """Whether its id and fields are all that there is to it."""
+        has_more = self._blob or self.children or self._content or self._outline
+        is_marked = self._fate or self._notes or self._whole_only
+        return type(self) is Document and self.action == "add" and not (has_more or is_marked)
+
     def to_dict(self) -> dict[str, Any]:
         """The id, the fields and any attached `children`, in one flat dict.
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, MutableSequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
 from docweir.core.component import Activity
 from docweir.core.document import Document, Fate
 
@@ -14,56 +16,41 @@ END = sys.maxsize
 NOT_CALLED = "counted as written, though that may depend on a costly call that a plan does not make"
 
 
-class Family:
+class Family(msgspec.Struct, gc=False, eq=False):
     """What a record and all its descendants share."""
 
-    __slots__ = ("held_back", "number", "origin", "uses_clock")
-
-    def __init__(self, origin: Any = None, number: int = 0) -> None:
-        self.origin = origin
-        """The caller's own; it comes out again with every document of the family."""
-        self.number = number
-        self.held_back: tuple[str, str] | None = None
-        """The stage and the cause, once a service has been found down."""
-        self.uses_clock = False
+    origin: Any = None
+    """The caller's own; it comes out again with every document of the family."""
+    number: int = 0
+    held_back: tuple[str, str] | None = None
+    """The stage and the cause, once a service has been found down."""
+    uses_clock: bool = False
 
 
-class Passage:
+class Passage(msgspec.Struct, gc=False, eq=False):
     """Dropped and failed documents travel on too, untouched, so that the order is kept.
 
     A family comes out in one piece, and its record, the passage without a parent, comes last.
     """
 
-    __slots__ = (
-        "born_as",
-        "depth",
-        "doc",
-        "family",
-        "fate",
-        "next_step",
-        "notes",
-        "parent",
-        "restarts",
-        "stage",
-    )
-
-    def __init__(self, doc: Document, family: Family, parent: "Passage | None" = None) -> None:
-        self.doc = doc
-        self.family = family
-        self.parent = parent
-        self.born_as = doc.id
-        self.depth: int = parent.depth if parent else 0
-        """How often it and its ancestors have started again in a `recurse`."""
-        self.next_step = 0
-        self.restarts = False
-        self.fate: Fate | None = None
-        self.stage = ""
-        """The stage that gave it its fate."""
-        self.notes: tuple[tuple[str, str], ...] = ()
+    doc: Document
+    family: Family
+    born_as: str
+    """The document's id before any stage."""
+    parent: "Passage | None" = None
+    depth: int = 0
+    """How often it and its ancestors have started again in a `recurse`."""
+    next_step: int = 0
+    restarts: bool = False
+    fate: Fate | None = None
+    stage: str = ""
+    """The stage that gave it its fate."""
+    notes: tuple[tuple[str, str], ...] = ()
 
     def end(self, fate: Fate, stage: str, reason: str = "") -> None:
         # Without the costly result, what later stages make of the document tells nothing.
-        if fate in ("dropped", "failed") and any(note == NOT_CALLED for _, note in self.notes):
+        is_unsure = self.notes and any(note == NOT_CALLED for _, note in self.notes)
+        if is_unsure and fate in ("dropped", "failed"):
             fate, reason = "skipped", ""
         self.fate, self.stage, self.next_step = fate, stage, END
         self.doc._fate, self.doc._reason = None, reason

@@ -203,7 +203,7 @@ class StageStep(Step):
                 child.fields[name] = copy_value(parent.doc.fields[name])
             else:
                 child.fields.pop(name, None)
-        passage = Passage(child, parent.family, parent)
+        passage = Passage(child, parent.family, child.id, parent, parent.depth)
         if self.restart:
             passage.restarts, passage.next_step = True, self.restart.index
         if child._fate or child._notes:

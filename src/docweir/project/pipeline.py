@@ -101,4 +101,4 @@ class Pipeline:
 def _as_record(doc: Document) -> Passage:
     if not isinstance(doc, Document):
         raise TypeError(f"a pipeline takes a Document, not a {type(doc).__name__}")
-    return Passage(doc, Family())
+    return Passage(doc, Family(), doc.id)

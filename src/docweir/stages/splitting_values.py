@@ -32,19 +32,26 @@ class Divides(Matches, Reads, Writes):
         raise NotImplementedError
 
     def _pieces(self, text: str) -> list[str]:
+        if self.literal and not self.ignore_case:
+            return text.split(self.separator)
         return self._separator.split(text)[:: self._separator.groups + 1]
 
     def process(self, doc: Document) -> None:
         if self.into is None:
             for fields, name in self._slots(doc):
-                if fields[name] is not None:
-                    texts = [as_text(one) for one in as_list(fields[name]) if one is not None]
+                if type(value := fields[name]) is str:
+                    fields[name] = self._all([value])
+                elif value is not None:
+                    texts = [as_text(one) for one in as_list(value) if one is not None]
                     fields[name] = self._all(texts)
         elif texts := self._texts(doc):
             self._store(doc, self.into, self._all(texts))
 
     def _all(self, texts: list[str]) -> list[str]:
-        return [piece for text in texts for piece in self._divided(text)]
+        pieces: list[str] = []
+        for text in texts:
+            pieces += self._divided(text)
+        return pieces
 
 
 class Split(Divides):

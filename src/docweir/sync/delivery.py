@@ -12,6 +12,7 @@ import msgspec
 from docweir.core.errors import DocweirError, describe
 from docweir.core.heritage import Heritage
 from docweir.core.kinds import Entry
+from docweir.core.stopwatch import spent_on
 from docweir.sync.ledger.claims import Claim, Leftover
 from docweir.sync.ledger.ledger import Ledger
 from docweir.sync.ledger.schema import DOUBT, OWED, STALE
@@ -62,7 +63,8 @@ class Delivery:
             if self._fault:
                 raise DocweirError(describe(self._fault))
             try:
-                yield
+                with spent_on("ledger"):
+                    yield
             except BaseException as error:
                 self._fault = error
                 raise
@@ -73,6 +75,13 @@ class Delivery:
     def write(self, entry: Entry, claim: Claim, record: RecordWork) -> None:
         self._writes[entry.id, entry.place] = (entry, claim, record)
         self._bytes += len(entry.data)
+
+    def write_all(
+        self, records: list[RecordWork], writes: list[tuple[Entry, Claim, RecordWork]]
+    ) -> None:
+        self._records.update({record.key: record for record in records})
+        self._writes.update({(one[0].id, one[0].place): one for one in writes})
+        self._bytes += sum([len(entry.data) for entry, _, _ in writes])
 
     def finish(self, item: ItemWork) -> None:
         """Store the item's version once all that it has given is confirmed."""
@@ -110,13 +119,15 @@ class Delivery:
         outage = None
         if self._on_its_way:
             (earlier, answer), self._on_its_way = self._on_its_way, None
-            outage = self._take_answer(earlier, answer.result())
+            with spent_on("sink"):
+                refused = answer.result()
+            outage = self._take_answer(earlier, refused)
             self._mark_done(earlier)
             # Their access lists are seen to with this batch, whose intent covers them.
             batch.records.update((k, one) for k, one in earlier.records.items() if one.refused)
         refusals: dict[int, Exception] = {}
         if batch.writes:
-            ledger.add_intent(batch.records, (claim.key for _, claim, _ in batch.writes))
+            ledger.add_intent(batch.records, [claim.key for _, claim, _ in batch.writes])
             ledger.commit()
             if outage:
                 raise outage

@@ -2,7 +2,9 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter
 
 import msgspec
 
@@ -12,6 +14,7 @@ from docweir.sync.contest import Contests, RepeatedIdError
 from docweir.sync.delivery import Delivery
 from docweir.sync.keyset import KeySet
 from docweir.sync.ledger.records import STANDS, StoredRecord
+from docweir.sync.newcomers import are_plain, take_new
 from docweir.sync.outages import LIKE_FAILURES, Outages
 from docweir.sync.revoking import restate
 from docweir.sync.summary import StageCost
@@ -24,7 +27,6 @@ from docweir.workers.messages import (
     Question,
     Remark,
     Result,
-    Returned,
     tag_of,
 )
 
@@ -61,7 +63,7 @@ class Differences:
             cost.documents += documents
             cost.costly_calls += costly_calls
 
-    def wanted(self, questions: list[Question]) -> list[bool]:
+    def wanted(self, questions: Sequence[Question]) -> list[bool]:
         stored = self._stored(questions)
         answers, moved = [], []
         process_all = self._source.process_all
@@ -101,22 +103,32 @@ class Differences:
         item.whole, item.version, item.redone = False, None, False
 
     def take(self, results: list[Result]) -> None:
-        parts = [result for result in results if isinstance(result, Part)]
+        parts = [result for result in results if type(result) is Part]
+        ends = [result for result in results if type(result) is ItemEnd]
         stored = self._stored(parts)
-        claims = self._ledger.claims
         ids = [output.id for part in parts for output in part.outputs]
-        contests = Contests(
-            claims.holders(ids), claims.set_aside, claims.new_keys, rewrite=self._source.write_all
-        )
+        holders = self._ledger.claims.holders(ids)
+        are_new = len(parts) + len(ends) == len(results) and not (holders or any(stored.values()))
+        if parts and are_new and are_plain(parts, ids, self.in_hand):
+            self._seen.add_all(take_new(parts, self.in_hand, self._source, self._delivery))
+            if ids:
+                self._outages.success()
+        else:
+            claims, rewrite = self._ledger.claims, self._source.write_all
+            contests = Contests(holders, claims.set_aside, claims.new_keys, rewrite=rewrite)
+            self._take_each(results, stored, contests)
+        for end in ends:
+            self._end_item(self.in_hand.pop(end.item), end)
+        self._delivery.flush_if_full()
+        self._stop_if_all_fail_alike()
+
+    def _take_each(self, results: list[Result], stored: _Stored, contests: Contests) -> None:
         rows, run = [], self._source.run
-        ends = []
         for result in results:
             item = self.in_hand[result.item]
-            if isinstance(result, ItemEnd):
-                ends.append(result)
-            elif isinstance(result, Returned) or result.position <= item.position:
+            if not isinstance(result, Part | BadRecord) or result.position <= item.position:
                 continue
-            elif isinstance(result, BadRecord):
+            if isinstance(result, BadRecord):
                 self._take_bad_record(item, result)
             elif record := item.open_record or self._open(item, result, stored[result.item]):
                 removal = self._take_part(record, result, contests)
@@ -124,16 +136,12 @@ class Differences:
                     (record.key, item.key, record.id, record.position, result.hash, removal, run)
                 )
         self._ledger.records.put(rows)
-        claims.put(contests.changed.values())
-        for end in ends:
-            self._end_item(self.in_hand.pop(end.item), end)
-        self._delivery.flush_if_full()
-        self._stop_if_all_fail_alike()
+        self._ledger.claims.put(contests.changed.values())
 
     def _stored(self, about: Iterable[Question | Part]) -> _Stored:
-        ids = defaultdict(list)
-        for one in about:
-            ids[one.item].append(one.id)
+        ids: dict[int, list[str]] = defaultdict(list)
+        for key, of_item in groupby(about, attrgetter("item")):
+            ids[key] += map(attrgetter("id"), of_item)
         stored: _Stored = {}
         for key, some in ids.items():
             item = self.in_hand[key]
@@ -176,7 +184,7 @@ class Differences:
             self._seen.add(found.key)
             item.records += 1
         found.position = part.position
-        return RecordWork(item, found.key, part.id, part.position, known, attempts)
+        return RecordWork(item, found.key, part.id, part.position, known, attempts=attempts)
 
     def _take_part(self, record: RecordWork, part: Part, contests: Contests) -> str | None:
         item, source = record.item, self._source
@@ -263,7 +271,7 @@ class Differences:
             records.spare_vanished(key)
         elif not (item.whole and self._source.deletes):
             records.spare_vanished(key)
-        elif item.job.known:
+        elif item.job.known and records.count_of(key) != item.records:
             seen = self._seen
             records.mark_vanished(array("q", (k for (k,) in records.keys_of(key) if k not in seen)))
         for note in () if item.only_owed or item.subject else end.notes:

@@ -3,13 +3,28 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from docweir.core.errors import DocweirError
+from docweir.core.kinds import Item
 from docweir.sync.delivery import Delivery
 from docweir.sync.differences import Differences
+from docweir.sync.loans import Line, Shelf, Stretch
 from docweir.sync.work import ItemWork
-from docweir.workers.messages import Costs, Crash, Job, Question, Result, Returned, Task, Verdict
+from docweir.workers.messages import (
+    Costs,
+    Crash,
+    Job,
+    Lot,
+    Owner,
+    Question,
+    Result,
+    Returned,
+    Task,
+    Verdict,
+)
 from docweir.workers.pool import Pool
 
 log = logging.getLogger("docweir")
@@ -20,6 +35,7 @@ _MOST_TASK_BYTES = 8 << 20
 _MOST_WAITING = 20_000
 _MOST_WAITING_BYTES = 32 << 20
 _MOST_UNEXPLAINED_LOSSES = 10
+_LOTS_FOR_A_WORKER = 3
 
 
 class Dispatcher:
@@ -42,7 +58,10 @@ class Dispatcher:
         self._stop_if_due = stop_if_due
         self._waiting: deque[ItemWork] = deque()
         self._waiting_bytes = 0
-        self._again: deque[Task] = deque()
+        self._again: deque[tuple[Task, Owner]] = deque()
+        self._shelf = Shelf()
+        self._lines: dict[int, Line] = {}
+        self._open_lots = self._reading_tasks = 0
         self._task_of: dict[int, Task] = {}
         self.running = 0
         # One at first: nothing is known of the cost, and slow items should spread out.
@@ -71,10 +90,15 @@ class Dispatcher:
 
     def hand_out(self) -> None:
         while (self._again or self._waiting) and self._pool.has_room():
-            task = self._again.popleft() if self._again else self._next_task()
-            self._task_of.update((job.key, task) for job in task.jobs)
+            task, owner = self._again.popleft() if self._again else (self._next_task(), self)
+            if owner is self:
+                self._task_of.update((job.key, task) for job in task.jobs)
+                self._reading_tasks += 1
             self.running += 1
-            self._pool.submit(task, self)
+            self._pool.submit(task, owner)
+
+    def close(self) -> None:
+        self._shelf.close()
 
     def _next_task(self) -> Task:
         fair_share = math.ceil(len(self._waiting) / self._workers)
@@ -89,17 +113,63 @@ class Dispatcher:
         self._waiting_bytes -= size
         return Task(jobs)
 
-    def wanted(self, questions: list[Question]) -> list[bool]:
+    def wanted(self, questions: Sequence[Question]) -> list[bool]:
         with self._turn():
             self._stop_if_due()
             return self._differences.wanted(questions)
 
     def take(self, results: list[Result]) -> None:
         with self._turn():
-            if returned := [result.item for result in results if isinstance(result, Returned)]:
+            if returned := [result.item for result in results if type(result) is Returned]:
                 self._take_back(returned)
-            self._differences.take(results)
+            if not self._lines:
+                self._differences.take(results)
+            else:
+                self._take_in_line(results)
             self._stop_if_due()
+
+    def _take_in_line(self, results: list[Result]) -> None:
+        for key, of_item in groupby(results, attrgetter("item")):
+            if line := self._lines.get(key):
+                line.add(list(of_item))
+                self._advance(key)
+            else:
+                self._differences.take(list(of_item))
+
+    def _advance(self, key: int) -> None:
+        line = self._lines[key]
+        for results in line.due():
+            self._differences.take(results)
+        if line.is_empty:
+            del self._lines[key]
+
+    def spare_room(self) -> int:
+        free = 0 if self._waiting else self._workers - self._reading_tasks
+        return max(0, _LOTS_FOR_A_WORKER * free - self._open_lots)
+
+    def lend(self, lot: Lot) -> None:
+        job = self._differences.in_hand[lot.item].job
+        stretch = self._lines.setdefault(lot.item, Line(self._shelf)).open_lot(lot.number)
+        task = Task([Job(job.key, Item(job.item.id), job.known, job.guilty)], records=lot.records)
+        self._open_lots += 1
+        self._again.append((task, _Loan(self, stretch)))
+
+    def lot_ended(self, task: Task, loan: "_Loan", outcome: Costs | Crash) -> None:
+        self.running -= 1
+        if isinstance(outcome, Crash) and not loan.stretch.is_given_up:
+            loan.stretch.discard()
+            self._blame(task, outcome)
+            self._again.appendleft((Task(task.jobs, singly=True, records=task.records), loan))
+            return
+        self._open_lots -= 1
+        if isinstance(outcome, Costs):
+            self._differences.add_costs(outcome)
+            self._unexplained_losses = 0
+        if not loan.stretch.is_given_up:
+            loan.stretch.is_complete = True
+            with self._turn():
+                self._advance(task.jobs[0].key)
+                self._stop_if_due()
 
     def _take_back(self, keys: list[int]) -> None:
         task = self._task_of[keys[0]]
@@ -107,7 +177,7 @@ class Dispatcher:
         for key in keys:
             del self._task_of[key]
         if task.singly:
-            self._again.append(Task([item.job for item in items], singly=True))
+            self._again.append((Task([item.job for item in items], singly=True), self))
         else:
             self._waiting.extendleft(reversed(items))
             self._waiting_bytes += _size(items)
@@ -116,6 +186,7 @@ class Dispatcher:
     def _end(self, task: Task) -> list[Job]:
         """The task's jobs, less those that it gave back."""
         self.running -= 1
+        self._reading_tasks -= 1
         jobs = [job for job in task.jobs if self._task_of.get(job.key) is task]
         for job in jobs:
             del self._task_of[job.key]
@@ -135,9 +206,11 @@ class Dispatcher:
         for job in jobs:
             item = in_hand[job.key]
             job.known, item.redone, item.open_record = True, True, None
+            if line := self._lines.pop(job.key, None):
+                line.give_up()
         if jobs:
             # Singly, or a second crash inside a batch could not be told from the first.
-            self._again.append(Task(jobs, singly=True))
+            self._again.append((Task(jobs, singly=True), self))
 
     def _blame(self, task: Task, crash: Crash) -> None:
         """A time-out is the record's own. A death may be the work of an earlier record's leak, or
@@ -156,6 +229,24 @@ class Dispatcher:
         else:
             log.warning("%s: %s: %s; trying once more", item.job.item.id, crash.stage, crash.cause)
             item.suspects += (tag,)
+
+
+class _Loan:
+    """The owner of a lot's task, which reads nothing, and so only gives results."""
+
+    def __init__(self, dispatcher: Dispatcher, stretch: Stretch) -> None:
+        self._dispatcher, self.stretch = dispatcher, stretch
+        self.wanted, self.lend = dispatcher.wanted, dispatcher.lend
+        self.spare_room = dispatcher.spare_room
+
+    def take(self, results: list[Result]) -> None:
+        self.stretch.add(results)
+
+    def finished(self, task: Task, costs: Costs) -> None:
+        self._dispatcher.lot_ended(task, self, costs)
+
+    def lost(self, task: Task, crash: Crash) -> None:
+        self._dispatcher.lot_ended(task, self, crash)
 
 
 def _size(items: list[ItemWork]) -> int:

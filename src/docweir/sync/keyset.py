@@ -13,5 +13,10 @@ class KeySet:
         page = key >> 8
         self._pages[page] = self._pages.get(page, 0) | 1 << (key & 255)
 
+    def add_all(self, keys: range) -> None:
+        for page in range(keys.start >> 8, (keys.stop + 255) >> 8):
+            low, high = max(keys.start - (page << 8), 0), min(keys.stop - (page << 8), 256)
+            self._pages[page] = self._pages.get(page, 0) | (1 << high) - (1 << low)
+
     def __contains__(self, key: int) -> bool:
         return bool(self._pages.get(key >> 8, 0) >> (key & 255) & 1)

@@ -1,8 +1,11 @@
 """A source with `pass_through`: its documents go to the sink as they come, and none is claimed."""
 
 import sqlite3
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import count
+from itertools import count, groupby
+from operator import attrgetter
+from typing import Any
 
 import msgspec
 
@@ -55,19 +58,20 @@ class Passing(Differences):
                 item.attempts = remarks.clear_all(item.key)
             item.job.known = False
 
-    def wanted(self, questions: list[Question]) -> list[bool]:
+    def wanted(self, questions: Sequence[Question]) -> list[bool]:
         """Asked only when a lost worker's task is done again."""
         return [one.position > self.in_hand[one.item].position for one in questions]
 
     def take(self, results: list[Result]) -> None:
-        for result in results:
-            item = self.in_hand[result.item]
-            if isinstance(result, ItemEnd):
-                self._take_end(item, result)
-            elif isinstance(result, BadRecord) and result.position > item.position:
-                self._take_bad_record(item, result)
-            elif isinstance(result, Part) and result.position > item.position:
-                self._pass_part(item, result)
+        for (key, kind), alike in groupby(results, attrgetter("item", "__class__")):
+            item, some = self.in_hand[key], list[Any](alike)
+            if kind is ItemEnd:
+                self._take_end(item, some[0])
+            elif kind is BadRecord:
+                for bad in [one for one in some if one.position > item.position]:
+                    self._take_bad_record(item, bad)
+            elif kind is Part:
+                self._pass_parts(item, [one for one in some if one.position > item.position])
         if not self._is_scheduled:
             self._is_scheduled = True
             self._delivery.then(self._send)
@@ -75,33 +79,43 @@ class Passing(Differences):
             self._delivery.flush()
         self._stop_if_all_fail_alike()
 
-    def _pass_part(self, item: ItemWork, part: Part) -> None:
-        for remark in part.remarks:
-            is_outage = part.ending == "held back" and remark.stage != "read"
-            is_first = self._remark(item, remark, transient=part.ending == "held back")
-            is_systemic = is_outage or tag_of(part.id) in item.job.guilty
-            if remark.kind == "failed" and is_first and is_systemic:
-                self._outages.failure(remark)
-        turn, is_first_in_hand = self._turns[item.job.key], item.job.key == next(iter(self._turns))
-        for output in self._race.standing(part.outputs, turn, is_first_in_hand):
-            matching = msgspec.json.decode(output.others) if output.others else None
-            label = self._source.label
-            self._entries.append(
-                Entry(output.id, output.place, part.id, label, output.data, matching)
+    def _pass_parts(self, item: ItemWork, parts: list[Part]) -> None:
+        for part in parts:
+            if part.remarks:
+                self._take_remarks(item, part)
+            if part.outputs:
+                self._outages.success()
+        label = self._source.label
+        entries = [
+            Entry(
+                one.id, one.place, part.id, label, one.data, _matching(one) if one.others else None
             )
-            self._owners.append(item)
-            self._bytes += len(output.data)
-        if part.outputs:
-            self._outages.success()
-        if part.ending != "more":
-            item.position, item.records = part.position, item.records + 1
-            self._source.counts.processed += 1
-            if part.hash is None:
-                item.version = None
-            if item.subject:
-                record, run = item.subject(), self._source.run
-                row = (record.key, item.key, record.id, record.position, part.hash, None, run)
-                self._stream_records.append(row)
+            for part in parts
+            for one in part.outputs
+        ]
+        turn, is_first_in_hand = self._turns[item.job.key], item.job.key == next(iter(self._turns))
+        entries = self._race.standing(entries, turn, is_first_in_hand)
+        self._entries += entries
+        self._owners += [item] * len(entries)
+        self._bytes += sum([len(entry.data) for entry in entries])
+        if not (whole := [part for part in parts if part.ending != "more"]):
+            return
+        item.position, item.records = whole[-1].position, item.records + len(whole)
+        self._source.counts.processed += len(whole)
+        if None in map(attrgetter("hash"), whole):
+            item.version = None
+        if item.subject:
+            record, run = item.subject(), self._source.run
+            row = (record.key, item.key, record.id, record.position, whole[-1].hash, None, run)
+            self._stream_records.append(row)
+
+    def _take_remarks(self, item: ItemWork, part: Part) -> None:
+        for remark in part.remarks:
+            is_first = self._remark(item, remark, transient=part.ending == "held back")
+            if remark.kind == "failed" and is_first:
+                is_outage = part.ending == "held back" and remark.stage != "read"
+                if is_outage or tag_of(part.id) in item.job.guilty:
+                    self._outages.failure(remark)
 
     def _remark(self, item: ItemWork, remark: Remark, *, transient: bool = False) -> bool:
         record = item.subject() if item.subject else None
@@ -147,6 +161,10 @@ class Passing(Differences):
                 item.on_done()
 
 
+def _matching(delete: Output) -> dict[str, Any]:
+    return msgspec.json.decode(delete.others or b"", type=dict[str, Any])
+
+
 class _Race:
     """Of two items that give one id the later in the listing wins, even if it was the faster."""
 
@@ -159,20 +177,20 @@ class _Race:
         db.execute("CREATE TABLE ahead (id, place, turn, PRIMARY KEY (id, place)) WITHOUT ROWID")
         return db
 
-    def standing(self, outputs: list[Output], turn: int, is_first_in_hand: bool) -> list[Output]:
-        """The outputs that no later item has overtaken."""
+    def standing(self, entries: list[Entry], turn: int, is_first_in_hand: bool) -> list[Entry]:
+        """The entries that no later item has overtaken."""
         if turn < self._furthest:
             query = "SELECT 1 FROM ahead WHERE id = ? AND place = ? AND turn > ?"
-            outputs = [
+            entries = [
                 one
-                for one in outputs
-                if one.others or not self._db.execute(query, (one.id, one.place, turn)).fetchone()
+                for one in entries
+                if one.fields or not self._db.execute(query, (one.id, one.place, turn)).fetchone()
             ]
         if not is_first_in_hand:
             self._furthest = max(self._furthest, turn)
-            rows = ((one.id, one.place, turn) for one in outputs if not one.others)
+            rows = ((one.id, one.place, turn) for one in entries if not one.fields)
             self._db.executemany("INSERT OR REPLACE INTO ahead VALUES (?, ?, ?)", rows)
-        return outputs
+        return entries
 
     def close(self) -> None:
         if db := vars(self).pop("_db", None):

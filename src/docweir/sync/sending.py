@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from docweir.core.errors import OUTAGES, DocumentError, DocweirError, describe
 from docweir.core.kinds import Entry, Refusals, Sink
+from docweir.core.stopwatch import spent_on
 
 log = logging.getLogger("docweir")
 
@@ -72,6 +73,7 @@ class Sender:
                 refused[indexes[position]] = refusal
         return refused
 
+    @spent_on("sink")
     def count(self, label: str) -> int | None:
         for attempt in range(self._sink.retries + 1 if self._sink.own_fields else 0):
             try:
@@ -104,6 +106,7 @@ class Sender:
         if self._stop.wait(wait):
             raise InterruptedRunError
 
+    @spent_on("sink")
     def _send(self, call: _Call, entries: list[Entry]) -> dict[int, Exception]:
         refused: dict[int, Exception] = {}
         due, attempt = list(range(len(entries))), 0
@@ -112,6 +115,8 @@ class Sender:
                 outcomes, down = self._outcomes(call, [entries[index] for index in due]), False
             except OUTAGES as error:
                 outcomes, down = [error] * len(due), True
+            if not attempt and outcomes.count(None) == len(due):
+                break
             for index, outcome in zip(due, outcomes, strict=True):
                 if outcome is not None:
                     refused[index] = outcome
@@ -153,6 +158,9 @@ class Sender:
 
 def _rounds(entries: list[Entry]) -> Iterator[list[int]]:
     """The indexes of entries of one kind, among which order does not matter."""
+    if entries and len({entry.id for entry in entries if entry.data}) == len(entries):
+        yield list(range(len(entries)))
+        return
     writes: list[int] = []
     deletes: list[int] = []
     met: set[tuple[str, str]] = set()

@@ -286,7 +286,7 @@ class SourceRun:
         )
         workers, batch_size = self._shared.settings.workers, self._config.tree.batch_size
         dispatcher = Dispatcher(pool, differences, delivery, workers, batch_size, self._stop_if_due)
-        with closing(differences):
+        with closing(differences), closing(dispatcher):
             self._work_off(reading, dispatcher, pool)
         # A source that lists nothing of its own is its one item, and fails with it.
         is_one_item = type(source).items is Source.items and not isinstance(source, Stream)

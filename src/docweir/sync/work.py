@@ -4,6 +4,8 @@ from array import array
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import msgspec
+
 from docweir.core.heritage import Heritage
 from docweir.core.secrets import masked
 from docweir.sync.keyset import KeySet
@@ -107,14 +109,14 @@ class ItemWork:
         )
 
 
-@dataclass(slots=True)
-class RecordWork:
+class RecordWork(msgspec.Struct, gc=False, eq=False):
     item: ItemWork
     key: int
     id: str
     position: int
     known: bool
     """The ledger may hold claims of it."""
+    heritage: Heritage | None = None
     attempts: Attempts | None = None
     given: KeySet | None = None
     """The claims that it has made this time. None before the first."""
@@ -122,7 +124,6 @@ class RecordWork:
     """The ids of its documents that have failed; their old descendants are kept."""
     stale: "array[int] | None" = None
     """The claims that it no longer makes, to be deleted once its writes are confirmed."""
-    heritage: Heritage | None = None
     keeps_old: bool = False
     """Documents that it has not given this time stay in the index."""
     refused: bool = False

@@ -9,7 +9,10 @@ import signal
 import sys
 import threading
 import time
+from collections import deque
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import IO, Any
 
 import msgspec
@@ -17,7 +20,7 @@ import msgspec
 from docweir.core.errors import describe
 from docweir.pipeline.passage import Lookout
 from docweir.workers import frames
-from docweir.workers.messages import Question, Result, Task
+from docweir.workers.messages import Lot, Question, Result, Task
 from docweir.workers.runner import Runner
 
 _SLOW_SECONDS = 0.25
@@ -31,17 +34,44 @@ class _Link(logging.Handler):
         super().__init__()
         self._incoming, self._outgoing = incoming, outgoing
         self._sending = threading.Lock()
+        self._unanswered: deque[list[Any]] = deque()
 
     def send(self, kind: bytes, content: Any = None) -> None:
         with self._sending:
             frames.write_frame(self._outgoing, kind, msgspec.msgpack.encode(content))
 
-    def wanted(self, questions: list[Question]) -> list[bool]:
-        self.send(frames.QUESTIONS, questions)
-        answer = frames.read_frame(self._incoming)
-        if answer is None:
+    def ask(self, questions: Sequence[Question]) -> Callable[[], list[bool]]:
+        return self._request(frames.QUESTIONS, questions)
+
+    def spare_room(self) -> int:
+        return int(self._request(frames.ROOM)())
+
+    def lend(self, lot: Lot) -> None:
+        self.send(frames.LOT, lot)
+
+    def _request(self, kind: bytes, content: Any = None) -> Callable[[], Any]:
+        self.send(kind, content)
+        self._unanswered.append(answer := list[Any]())
+        return partial(self._await, answer)
+
+    def _await(self, answer: list[Any]) -> Any:
+        while not answer:
+            self._receive_answer()
+        return answer[0]
+
+    def _receive_answer(self) -> None:
+        """Answers come in the order of the requests."""
+        frame = frames.read_frame(self._incoming)
+        if frame is None:
             raise BrokenPipeError
-        return msgspec.msgpack.decode(answer, type=list[bool])
+        self._unanswered.popleft().append(msgspec.msgpack.decode(frame))
+
+    def next_task(self) -> Task | None:
+        # A task that has given jobs back may not have drawn its last answer.
+        while self._unanswered:
+            self._receive_answer()
+        frame = frames.read_frame(self._incoming)
+        return msgspec.msgpack.decode(frame, type=Task) if frame else None
 
     def take(self, results: list[Result]) -> None:
         self.send(frames.RESULTS, results)
@@ -73,7 +103,7 @@ def main() -> None:
                 runner = Runner(recipe, lookout)
                 runner.start(stack)
                 link.send(frames.READY, [step.name for step in runner.tree.steps])
-                _serve(runner, incoming, link)
+                _serve(runner, link)
         except Exception as error:
             logging.getLogger("docweir").debug("a worker failed", exc_info=error)
             link.send(frames.FAILED, describe(error))
@@ -83,13 +113,13 @@ def main() -> None:
     last_resort.start()
 
 
-def _serve(runner: Runner, incoming: IO[bytes], link: _Link) -> None:
+def _serve(runner: Runner, link: _Link) -> None:
     # The collector would otherwise walk all that was imported, every few hundred documents.
     gc.freeze()
     gc.set_threshold(20_000)
     threading.Thread(target=_relieve, args=(runner,), daemon=True).start()
-    while frame := frames.read_frame(incoming):
-        link.send(frames.DONE, runner.run(msgspec.msgpack.decode(frame, type=Task), link))
+    while task := link.next_task():
+        link.send(frames.DONE, runner.run(task, link))
 
 
 def _relieve(runner: Runner) -> None:

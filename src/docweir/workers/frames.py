@@ -6,6 +6,7 @@ _LENGTH_BYTES = 8
 
 # A worker's frames start with one of these.
 READY, FAILED, QUESTIONS, RESULTS, DONE, LOG = (bytes([letter]) for letter in b"yfqrdl")
+ROOM, LOT = b"o", b"t"
 
 
 def write_frame(stream: IO[bytes], *pieces: bytes) -> None:

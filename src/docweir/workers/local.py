@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from docweir.core.errors import DocweirError, describe
+from docweir.core.stopwatch import spent_on
 from docweir.workers import frames
-from docweir.workers.messages import Costs, Limits, Owner, Question, Recipe, Result, Task
+from docweir.workers.messages import Costs, Limits, Lot, Owner, Question, Recipe, Result, Task
 
 if TYPE_CHECKING:
     from docweir.workers.process import WorkerProcess
@@ -69,7 +70,8 @@ class LocalPool:
 
     def pump(self, timeout: float) -> None:
         try:
-            event = self._events.get(timeout=timeout)
+            with spent_on("workers"):
+                event = self._events.get(timeout=timeout)
         except queue.Empty:
             return
         event()
@@ -184,7 +186,13 @@ class LocalPool:
                 self._post(partial(_hand_over, owner, content))
                 worker.unheard = False
             elif kind == frames.QUESTIONS:
+                worker.unheard = True
                 self._answer(worker, owner, content)
+                worker.unheard = False
+            elif kind == frames.ROOM:
+                worker.send(msgspec.msgpack.encode(owner.spare_room()))
+            elif kind == frames.LOT:
+                self._post(partial(owner.lend, msgspec.msgpack.decode(content, type=Lot)))
             else:
                 costs = msgspec.msgpack.decode(content, type=Costs)
                 self._post(partial(self._end_task, partial(owner.finished, task, costs)))

@@ -1,6 +1,7 @@
 """What passes between the coordinator and a worker. All of it is plain data."""
 
 import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -9,6 +10,8 @@ import msgspec
 
 from docweir.core.heritage import Heritage
 from docweir.core.kinds import Item
+
+HASH_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,16 @@ class Job(_Message):
 class Task(_Message):
     jobs: list[Job]
     singly: bool = False
+    records: bytes = b""
+    """Those of a Lot, which stand in for the reading of the only job."""
+
+
+class Lot(_Message):
+    """Records that the worker which has read them leaves to another."""
+
+    item: int
+    number: int
+    records: bytes
 
 
 class Output(_Message):
@@ -129,11 +142,21 @@ class Returned(_Message, tag=3):
     item: int
 
 
-Result = Part | BadRecord | ItemEnd | Returned
+class Lent(_Message, tag=4):
+    """Stands where the results of a Lot belong."""
+
+    item: int
+    lot: int
+
+
+Result = Part | BadRecord | ItemEnd | Returned | Lent
 
 
 class Costs(_Message):
     seconds: float
+    reading: float
+    waiting: float
+    """For the coordinator."""
     stages: list[tuple[str, float, int, int]]
     """Each stage's name, seconds, documents and misses in the memo."""
 
@@ -143,6 +166,14 @@ class Question(_Message):
     position: int
     id: str
     hash: bytes
+
+
+class Origin(Question):
+    """What a worker knows of a record before the pipeline has touched it."""
+
+    inherited: bytes
+    """Its `inherit` fields as JSON. Empty if the config names none."""
+    seen_before: bool
 
 
 class Crash(_Message):
@@ -156,18 +187,27 @@ class Crash(_Message):
     """The index of the job in its task and the record's tag. None within a batch."""
 
 
-class Coordinator(Protocol):
-    """What a task calls while it runs."""
-
-    def wanted(self, questions: list[Question]) -> list[bool]:
-        """Which of these records have to go through the pipeline."""
-
+class _Receiver(Protocol):
     def take(self, results: list[Result]) -> None:
         """Results come in the order in which their records were read."""
 
+    def spare_room(self) -> int:
+        """How many lots other workers could take now. Any thread may ask."""
 
-class Owner(Coordinator, Protocol):
-    """What a pool calls. Every task ends in exactly one of these two."""
+    def lend(self, lot: Lot) -> None: ...
+
+
+class Coordinator(_Receiver, Protocol):
+    """What a task calls while it runs."""
+
+    def ask(self, questions: Sequence[Question]) -> Callable[[], list[bool]]:
+        """Gives a call that waits to hear which of these records have to be processed."""
+
+
+class Owner(_Receiver, Protocol):
+    """What a pool calls. Every task ends in exactly one of the last two."""
+
+    def wanted(self, questions: Sequence[Question]) -> list[bool]: ...
 
     def finished(self, task: Task, costs: Costs) -> None: ...
 
@@ -180,7 +220,8 @@ READING, ENCODING, WAITING = -1, -2, -3
 POSITION_BITS = 40
 """A family's number is its job's index in the task, followed by this many bits of tag. The tag is
 its position while it is read, and then a hash of its id, since a source may change its order."""
+_IS_HASH = 1 << (POSITION_BITS - 1)
 
 
 def tag_of(record_id: str) -> int:
-    return 1 << (POSITION_BITS - 1) | zlib.crc32(record_id.encode())
+    return _IS_HASH | zlib.crc32(record_id.encode())

@@ -1,30 +1,21 @@
 """A task's traffic with the coordinator."""
 
 import threading
-import time
-from collections.abc import Iterable, Iterator
-
-import msgspec
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import perf_counter
 
 from docweir.pipeline.passage import FAMILY, STEP, Lookout, Passage
 from docweir.workers.messages import (
     POSITION_BITS,
     WAITING,
     Coordinator,
-    Question,
+    Lot,
+    Origin,
     Result,
     Returned,
     Task,
 )
-
-
-class Origin(msgspec.Struct, gc=False):
-    """What is known of a record before the pipeline has touched it."""
-
-    question: Question
-    inherited: bytes
-    """Its `inherit` fields as JSON. Empty if the config names none."""
-    seen_before: bool
 
 
 class Outbox:
@@ -36,62 +27,92 @@ class Outbox:
 
     def __init__(self, task: Task, coordinator: Coordinator, lookout: Lookout) -> None:
         self.jobs_kept = len(task.jobs)
+        self.waited = 0.0
         self._task = task
         self._coordinator = coordinator
         self._whereabouts = lookout.whereabouts
         self._lock = threading.RLock()
         self._results: list[Result] = []
         self._documents = self._bytes = 0
-        self._send_by = time.monotonic() + self.LONGEST_WAIT
+        self._send_by = perf_counter() + self.LONGEST_WAIT
         self._job_begun = 0
         self._family_last_seen = 0
 
-    def wanted(self, passages: list[Passage]) -> list[Passage]:
-        """Those of the records that the coordinator wants, and all the notices among them."""
+    def pause(self) -> None:
+        """What the worker does next is no record's doing."""
         self._whereabouts[STEP] = WAITING
-        with self._lock:
-            # Of a job that has been given back, the coordinator must hear no more.
-            passages = [p for p in passages if p.family.number >> POSITION_BITS < self.jobs_kept]
-            origins = [passage.family.origin for passage in passages]
-            questions = [origin.question for origin in origins if isinstance(origin, Origin)]
-            answers = iter(self._coordinator.wanted(questions) if questions else ())
-        return [p for p in passages if not isinstance(p.family.origin, Origin) or next(answers)]
 
-    def admitted(self, passages: Iterable[Passage]) -> Iterator[Passage]:
-        """The passages up to the first job that has been given back."""
-        for passage in passages:
-            job = passage.family.number >> POSITION_BITS
-            if job != self._job_begun:
-                self._whereabouts[STEP] = WAITING
-                with self._lock:
-                    if job >= self.jobs_kept:
-                        return
-                    self._job_begun = job
-            yield passage
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        self.pause()
+        began = perf_counter()
+        with self._lock:
+            yield
+        self.waited += perf_counter() - began
+
+    def wanted(self, passages: list[Passage]) -> Iterator[Passage]:
+        """Those of the records that the coordinator wants, and all the notices among them.
+
+        It asks at once, and waits for the answer only when the first is drawn.
+        """
+        with self._waiting():
+            if self.jobs_kept < len(self._task.jobs):
+                # Of a job that has been given back, the coordinator must hear no more.
+                end = self.jobs_kept << POSITION_BITS
+                passages = [passage for passage in passages if passage.family.number < end]
+            questions = [one for p in passages if type(one := p.family.origin) is Origin]
+            answer = self._coordinator.ask(questions) if questions else list
+        return self._answered(passages, answer)
+
+    def _answered(
+        self, passages: list[Passage], answer: Callable[[], list[bool]]
+    ) -> Iterator[Passage]:
+        with self._waiting():
+            answers = iter(answer())
+        yield from [p for p in passages if type(p.family.origin) is not Origin or next(answers)]
+
+    def admits(self, passage: Passage) -> bool:
+        """Whether its job has not been given back. From here on it will not be."""
+        job = passage.family.number >> POSITION_BITS
+        if job != self._job_begun:
+            self.pause()
+            with self._lock:
+                if job >= self.jobs_kept:
+                    return False
+                self._job_begun = job
+        return True
+
+    def spare_room(self) -> int:
+        with self._waiting():
+            return self._coordinator.spare_room()
+
+    def lend(self, lot: Lot) -> None:
+        with self._waiting():
+            self._coordinator.lend(lot)
 
     def put(self, result: Result, documents: int, size: int) -> None:
-        self._whereabouts[STEP] = WAITING
-        with self._lock:
-            self._results.append(result)
-            self._documents += documents
-            self._bytes += size
-            if (
-                self._documents >= self.MOST_DOCUMENTS
-                or self._bytes >= self.MOST_BYTES
-                or time.monotonic() >= self._send_by
-            ):
-                self._send()
+        self._results.append(result)
+        self._documents += documents
+        self._bytes += size
+        if (
+            self._documents >= self.MOST_DOCUMENTS
+            or self._bytes >= self.MOST_BYTES
+            or perf_counter() >= self._send_by
+        ):
+            self.send()
 
     def send(self) -> None:
-        self._whereabouts[STEP] = WAITING
-        with self._lock:
+        with self._waiting():
             self._send()
 
     def _send(self) -> None:
-        results, self._results, self._documents, self._bytes = self._results, [], 0, 0
+        # `put` takes no lock, and may append between these two lines.
+        results = self._results[:]
+        del self._results[: len(results)]
+        self._documents = self._bytes = 0
         if results:
             self._coordinator.take(results)
-        self._send_by = time.monotonic() + self.LONGEST_WAIT
+        self._send_by = perf_counter() + self.LONGEST_WAIT
 
     def relieve(self) -> None:
         """If the worker is at the same record as at the last call, send what is finished, and give
@@ -103,7 +124,9 @@ class Outbox:
                 return
             # The job being read is kept too, or a slow read would be handed round for ever.
             kept = min(self.jobs_kept, max(self._job_begun, family >> POSITION_BITS) + 1)
-            self._results += (Returned(job.key) for job in self._task.jobs[kept : self.jobs_kept])
+            self._results.extend(
+                [Returned(job.key) for job in self._task.jobs[kept : self.jobs_kept]]
+            )
             self.jobs_kept = kept
             self._send()
 

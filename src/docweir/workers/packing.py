@@ -16,15 +16,15 @@ from docweir.pipeline.passage import FAMILY, STEP, Lookout, Passage
 from docweir.workers.frames import read_frame, write_frame
 from docweir.workers.messages import (
     ENCODING,
+    HASH_BYTES,
     Ending,
+    Origin,
     Output,
     Part,
     Recipe,
     Remark,
 )
-from docweir.workers.outbox import Origin, Outbox
-
-HASH_BYTES = 16
+from docweir.workers.outbox import Outbox
 
 _NOT_PATCHED = ("text", "vector")
 
@@ -64,6 +64,8 @@ class Packer:
         if not isinstance(origin, Origin):
             self._outbox.put(origin, 1, 0)
             return
+        if self._sent_alone(passage, origin):
+            return
         if not passage.family.held_back:
             self._gather(passage, origin)
         if passage.parent is None:
@@ -78,16 +80,36 @@ class Packer:
             write_frame(self._spool, msgspec.msgpack.encode((self._outputs, self._remarks)))
             self._outputs, self._remarks, self._family_bytes = [], [], 0
 
+    def _sent_alone(self, passage: Passage, origin: Origin) -> bool:
+        """The short way, for a record that has come through as one document and no more."""
+        family = passage.family
+        if passage.fate or passage.parent or passage.notes or self._has_children:
+            return False
+        if family.held_back or origin.inherited or passage.doc.action != "add":
+            return False
+        if output := self._output(passage, origin):
+            digest = None if family.uses_clock else origin.hash
+            part = Part(origin.item, origin.position, origin.id, digest, [output], [], "done")
+            self._outbox.put(part, 1, self._family_bytes)
+            self._family_bytes = 0
+        return output is not None
+
+    def _output(self, passage: Passage, origin: Origin) -> Output | None:
+        """None if the sink cannot take the document, which has then failed."""
+        whereabouts = self._lookout.whereabouts
+        whereabouts[FAMILY], whereabouts[STEP] = passage.family.number, ENCODING
+        try:
+            return self._encode(passage, origin)
+        except Exception as error:
+            passage.end("failed", "sink", describe(error))
+            return None
+
     def _gather(self, passage: Passage, origin: Origin) -> None:
         doc = passage.doc
         is_sent = doc.action != "delete" or self._recipe.passes or MATCHING in doc.fields
-        if passage.fate in (None, "skipped") and is_sent:
-            whereabouts = self._lookout.whereabouts
-            whereabouts[FAMILY], whereabouts[STEP] = passage.family.number, ENCODING
-            try:
-                self._outputs.append(self._encode(passage, origin))
-            except Exception as error:
-                passage.end("failed", "sink", describe(error))
+        is_sent = is_sent and passage.fate in (None, "skipped")
+        if is_sent and (output := self._output(passage, origin)):
+            self._outputs.append(output)
         for stage, note in passage.notes:
             self._remarks.append(Remark("note", _storable(doc.id), stage, _storable(note)))
         if passage.fate == "dropped" or passage.fate == "failed":
@@ -101,23 +123,26 @@ class Packer:
         if doc.action == "delete":
             return self._delete(doc)
         # A copy: a stage that is still yielding may share the dict, or the document, with others.
-        fields = doc.fields
-        if self._sink.own_fields:
-            doc.fields = fields.copy()
-            claim_name(doc.fields, "record_id", origin.question.id)
-            claim_name(doc.fields, "docweir_source", self._recipe.label)
-        place, data = self._sink.locate(doc), self._sink.encode(doc)
-        shape, others = (
-            _shape_and_others(doc, origin.seen_before) if self._recipe.patches else (None, None)
-        )
+        fields, sink, recipe = doc.fields, self._sink, self._recipe
+        if sink.own_fields:
+            doc.fields = own = fields.copy()
+            if own.setdefault("record_id", origin.id) is not origin.id:
+                claim_name(own, "record_id", origin.id)
+            if own.setdefault("docweir_source", recipe.label) is not recipe.label:
+                claim_name(own, "docweir_source", recipe.label)
+        place, data = sink.locate(doc), sink.encode(doc)
+        shape = others = None
+        if recipe.patches:
+            shape, others = _shape_and_others(doc, origin.seen_before)
         doc.fields = fields
         if origin.inherited and len(self._carried) < 2:
             self._carried.add(self._inherited(doc))
         if not (isinstance(place, str) and isinstance(data, bytes)):
             raise DocumentError("the sink's `encode` should give bytes, and its `locate` text")
-        self._family_bytes += len(data) + len(others or b"")
-        digest = hashlib.sha256(data).digest()[:HASH_BYTES]
-        return Output(doc.id, place, digest, data, _lineage(passage), shape, others)
+        self._family_bytes += len(data) + len(others) if others else len(data)
+        digest = b"" if recipe.passes else hashlib.sha256(data).digest()[:HASH_BYTES]
+        lineage = _lineage(passage) if passage.parent else None
+        return Output(doc.id, place, digest, data, lineage, shape, others)
 
     def _delete(self, doc: Document) -> Output:
         matching = doc.fields.pop(MATCHING, None)
@@ -131,7 +156,7 @@ class Packer:
 
     def _heritage(self, record: Passage, origin: Origin) -> Heritage:
         carried, has_children = self._carried, self._has_children
-        self._carried, self._has_children = set(), False
+        self._carried = set()
         final = None
         if has_children or not (record.family.held_back or record.fate in ("failed", "dropped")):
             with suppress(DocumentError):
@@ -140,9 +165,9 @@ class Packer:
 
     def _close_family(self, record: Passage, origin: Origin) -> None:
         family = record.family
-        question = origin.question
-        item, position, record_id = question.item, question.position, question.id
+        item, position, record_id = origin.item, origin.position, origin.id
         heritage = self._heritage(record, origin) if origin.inherited else None
+        self._has_children = False
         ending: Ending = "done"
         if family.held_back:
             ending = "held back"
@@ -160,7 +185,7 @@ class Packer:
                 part = Part(item, position, record_id, None, outputs, remarks, "more", heritage)
                 self._outbox.put(part, Outbox.MOST_DOCUMENTS, len(frame))
         self.close()
-        digest = None if family.held_back or family.uses_clock else question.hash
+        digest = None if family.held_back or family.uses_clock else origin.hash
         part = Part(
             item, position, record_id, digest, self._outputs, self._remarks, ending, heritage
         )

@@ -1,11 +1,13 @@
 """What the coordinator needs of the place where tasks run, and the simplest such place."""
 
 import threading
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Protocol
 
+from docweir.core.stopwatch import spent_on
 from docweir.pipeline.passage import Lookout
-from docweir.workers.messages import Limits, Owner, Recipe, Task
+from docweir.workers.messages import Limits, Lot, Owner, Question, Recipe, Result, Task
 from docweir.workers.runner import Runner
 
 
@@ -53,10 +55,29 @@ class InlinePool:
     def pump(self, timeout: float) -> None:
         if self._next is not None:
             (task, owner), self._next = self._next, None
-            owner.finished(task, self._started().run(task, owner))
+            with spent_on("workers"):
+                costs = self._started().run(task, _Direct(owner))
+            owner.finished(task, costs)
 
     def close(self) -> None:
         self._stack.close()
+
+
+class _Direct:
+    def __init__(self, owner: Owner) -> None:
+        self._owner = owner
+
+    def ask(self, questions: Sequence[Question]) -> Callable[[], list[bool]]:
+        return self._owner.wanted(questions).copy
+
+    def take(self, results: list[Result]) -> None:
+        self._owner.take(results)
+
+    def spare_room(self) -> int:
+        return self._owner.spare_room()
+
+    def lend(self, lot: Lot) -> None:
+        self._owner.lend(lot)
 
 
 def make_pool(recipe: Recipe, workers: int, limits: Limits) -> Pool:

@@ -34,6 +34,17 @@ _BOOT = (
     "from docweir.workers.child import main; main()"
 )
 _CHILD_SCAN_SECONDS = 0.25
+_PIPE_BYTES = 1 << 20
+
+
+def _widen(*pipes: IO[bytes] | None) -> None:
+    """A relay has to win the interpreter back for each pipeful, while the worker waits."""
+    if sys.platform == "linux":
+        import fcntl
+
+        for pipe in filter(None, pipes):
+            with suppress(OSError):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 class WorkerProcess:
@@ -56,6 +67,7 @@ class WorkerProcess:
         self._whereabouts[STEP] = WAITING
 
         theirs = self._launch()
+        _widen(self._process.stdin, self._process.stdout)
         self._handle = psutil.Process(self._process.pid)
         level = logging.getLogger("docweir").getEffectiveLevel()
         self.send(pickle.dumps((recipe, self._whereabouts_file, theirs, level)))

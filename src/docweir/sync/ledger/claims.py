@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -24,6 +25,7 @@ _CLAIMS = (
     "SELECT c.key, c.record, c.id, c.place, c.hash, c.state, c.lineage, c.shape, c.inherited,"
     f" s.rank, {_ITEM_RANK}, r.position FROM claims c INDEXED BY claims_to_id {_ORIGIN} WHERE"
 )
+_STORED = "key record id place hash state lineage shape inherited"
 _HOLDING = f"({LIVE}, {DOUBT}, {OWED})"
 
 
@@ -86,6 +88,8 @@ class Claims(Table):
 
     def holders(self, ids: Sequence[str]) -> dict[tuple[str, str], Claim]:
         """By id and place, the claims that have won."""
+        if self._none_between("SELECT 1 FROM claims WHERE id BETWEEN", ids):
+            return {}
         query = f"{_CLAIMS} c.state IN {_HOLDING} AND c.id IN"
         return {row[2:4]: _claim(row) for row in self._among(query, ids)}
 
@@ -102,15 +106,13 @@ class Claims(Table):
         return self._db.execute(query, (record,))
 
     def put(self, claims: Iterable[Claim]) -> None:
-        self._db.executemany(
-            "INSERT INTO claims (key, record, id, place, hash, state, lineage, shape, inherited)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE"
+        self._insert(
+            "claims",
+            _STORED,
+            list(map(attrgetter(*_STORED.split()), claims)),
+            "ON CONFLICT (key) DO UPDATE"
             " SET hash = excluded.hash, state = excluded.state, lineage = excluded.lineage,"
             " shape = excluded.shape, inherited = excluded.inherited",
-            [
-                (c.key, c.record, c.id, c.place, c.hash, c.state, c.lineage, c.shape, c.inherited)
-                for c in claims
-            ],
         )
 
     def set_state(self, keys: Iterable[int], state: int) -> None:

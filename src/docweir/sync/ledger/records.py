@@ -46,6 +46,8 @@ class Records(Table):
         self.new_keys = itertools.count(max(next(self._keys("records")), settled))
 
     def find(self, item: int, ids: Sequence[str]) -> dict[str, StoredRecord]:
+        if self._none_between("SELECT 1 FROM records WHERE item = ? AND id BETWEEN", ids, item):
+            return {}
         query = "SELECT id, key, position, hash FROM records WHERE item = ? AND id IN"
         rows = self._among(query, ids, item)
         return {id_: StoredRecord(key, position, hash_) for id_, key, position, hash_ in rows}
@@ -53,17 +55,21 @@ class Records(Table):
     def keys_of(self, item: int) -> Iterator[tuple[int]]:
         return self._db.execute("SELECT key FROM records WHERE item = ?", (item,))
 
+    def count_of(self, item: int) -> int:
+        return int(self._one("SELECT count(*) FROM records WHERE item = ?", item))
+
     def id_of(self, key: int) -> str:
         return str(self._one("SELECT id FROM records WHERE key = ?", key))
 
-    def put(self, rows: Iterable[tuple[int, int, str, int, bytes | None, str | None, int]]) -> None:
+    def put(self, rows: Sequence[tuple[int, int, str, int, bytes | None, str | None, int]]) -> None:
         """Rows of key, item, id, position, hash, removal (STANDS only if it is known) and run."""
-        self._db.executemany(
-            "INSERT INTO records (key, item, id, position, hash, removal, run)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE"
+        self._insert(
+            "records",
+            "key item id position hash removal run",
+            rows,
+            "ON CONFLICT (key) DO UPDATE"
             " SET position = excluded.position, hash = excluded.hash, run = excluded.run,"
             f" removal = {_NEXT_REMOVAL}, held = held AND {_NEXT_REMOVAL} IS NOT NULL",
-            rows,
         )
 
     def move(self, rows: Iterable[tuple[int, int]]) -> None:

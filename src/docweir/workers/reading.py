@@ -1,0 +1,138 @@
+"""Reading a task's items into records, and passing over those that have not changed."""
+
+from collections.abc import Iterator
+from hashlib import sha256
+
+from docweir.core.document import Document, action_named
+from docweir.core.errors import OUTAGES, DocumentError, ItemUnavailableError, describe
+from docweir.core.kinds import Source, Stream
+from docweir.core.values import to_json
+from docweir.pipeline.passage import END, FAMILY, STEP, Family, Lookout, Passage
+from docweir.workers.messages import (
+    HASH_BYTES,
+    POSITION_BITS,
+    READING,
+    BadRecord,
+    ItemEnd,
+    Job,
+    Origin,
+    Recipe,
+    Result,
+    Task,
+    tag_of,
+)
+from docweir.workers.outbox import Outbox
+from docweir.workers.packing import checked_id
+
+_QUESTIONS_AT_ONCE = 1000
+_BYTES_AT_ONCE = 8 << 20
+
+
+class Reader:
+    def __init__(self, source: Source, recipe: Recipe, lookout: Lookout) -> None:
+        self._source, self._recipe, self._lookout = source, recipe, lookout
+        self._is_stream = isinstance(source, Stream)
+        self._hashes_rows = self._is_stream or not recipe.passes
+        self._bytes_read = 0
+
+    def changed(self, task: Task, outbox: Outbox) -> Iterator[Passage]:
+        """The records to process, the bad ones and each item's end, in order. It reads on while
+        the coordinator looks up which of the last batch have changed."""
+        asking: list[Passage] = []
+        asked: Iterator[Passage] | None = None
+        self._bytes_read = 0
+        for index, job in enumerate(task.jobs):
+            if index >= outbox.jobs_kept:
+                break
+            if not (job.known or asking or asked):
+                yield from self._read(index, job)
+                continue
+            for passage in self._read(index, job):
+                asking.append(passage)
+                if len(asking) >= _QUESTIONS_AT_ONCE or self._bytes_read >= _BYTES_AT_ONCE:
+                    yield from asked or ()
+                    asked, asking, self._bytes_read = outbox.wanted(asking), [], 0
+        yield from asked or ()
+        yield from outbox.wanted(asking)
+
+    def _read(self, index: int, job: Job) -> Iterator[Passage]:
+        whereabouts, first = self._lookout.whereabouts, index << POSITION_BITS
+        end = ItemEnd(job.key)
+        position, activity = 1, self._lookout.activity
+        try:
+            self._approach(job, position, first)
+            for found in self._source.read(job.item):
+                yield self._record(found, job, position, first)
+                position += 1
+                if job.guilty:
+                    self._approach(job, position, first)
+                activity.document = None
+                whereabouts[FAMILY], whereabouts[STEP] = first + position, READING
+        except (Exception, SystemExit) as error:
+            outage = isinstance(error, OUTAGES)
+            is_transient = outage or isinstance(error, OSError | ItemUnavailableError)
+            end = ItemEnd(job.key, describe(error), is_transient, outage)
+        end.inherited, end.notes, activity.notes = job.item.inherited, activity.notes, []
+        yield notice(end, first)
+
+    def _approach(self, job: Job, position: int, first: int) -> None:
+        if (verdict := job.guilty.get(position)) and verdict.in_reading:
+            raise DocumentError(verdict.cause)
+        self._lookout.activity.document = None
+        whereabouts = self._lookout.whereabouts
+        whereabouts[FAMILY], whereabouts[STEP] = first + position, READING
+
+    def _record(self, found: object, job: Job, position: int, first: int) -> Passage:
+        try:
+            doc = self._checked(found)
+            inherit = self._recipe.inherit
+            inherited = to_json({name: doc.get(name) for name in inherit}) if inherit else b""
+        except DocumentError as error:
+            return notice(BadRecord(job.key, position, describe(error)), first + position)
+        origin = Origin(job.key, position, doc.id, b"", inherited, job.known or self._is_stream)
+        passage = Passage(doc, Family(origin, first + tag_of(doc.id)), doc.id)
+        # From here on a fault is the record's, so that its old documents get its access list.
+        try:
+            if self._hashes_rows or doc._blob is not None or job.known:
+                content = self._content(doc)
+                origin.hash = sha256(self._recipe.fingerprint + content).digest()[:HASH_BYTES]
+        except (DocumentError, OSError) as error:
+            passage.end("failed", "read", describe(error))
+            content = to_json(doc.id) + inherited + doc.reason.encode()
+            origin.hash = sha256(self._recipe.fingerprint + content).digest()[:HASH_BYTES]
+            if isinstance(error, OSError):
+                passage.family.held_back = ("read", doc.reason)
+        if job.guilty:
+            condemn_if_guilty(passage, job)
+        return passage
+
+    def _checked(self, found: object) -> Document:
+        if not isinstance(found, Document):
+            if isinstance(found, BaseException):
+                raise found
+            raise DocumentError(f"`read` gave a {type(found).__name__}, not a Document")
+        found.id = self._source.id_prefix + checked_id(found.id)
+        if found.action != "add":
+            found.action = action_named(found.action)
+            if found.action == "update":
+                raise DocumentError(f"'{found.id}' is an update, which only a stream can give")
+        return found
+
+    def _content(self, doc: Document) -> bytes:
+        """What stands for all of a record in its hash."""
+        content = to_json((doc.id, doc.action, doc.fields, len(doc.children)))
+        self._bytes_read += len(content)
+        if doc._blob is not None:
+            content += doc._blob.digest()
+            self._bytes_read += doc._blob.size
+        return b"".join([content, *map(self._content, doc.children)]) if doc.children else content
+
+
+def condemn_if_guilty(record: Passage, job: Job) -> None:
+    if verdict := job.guilty.get(tag_of(record.born_as)):
+        record.end("failed", verdict.stage, verdict.cause)
+
+
+def notice(result: Result, number: int) -> Passage:
+    """A result that travels through the pipeline untouched, so as to keep its place."""
+    return Passage(Document(""), Family(result, number), "", next_step=END)
