@@ -87,6 +87,13 @@ def to_json(value: Any) -> bytes:
         raise DocumentError(f"{_culprit(value)}{error}") from error
 
 
+def each_to_json(values: list[Any]) -> list[bytes]:
+    try:
+        return list(map(_encode, values))
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        return list(map(to_json, values))
+
+
 def as_json_values(value: Any) -> Any:
     """The value as a reader of its JSON gets it."""
     return msgspec.json.decode(to_json(value))

@@ -1,9 +1,11 @@
 """The steps that a tree of stages is flattened into.
 
-Each step is a generator over passages, and touches only those that have not jumped past it.
-Chaining them makes children lazy and keeps the order, through branches and batches alike.
+Each step is a generator over groups of passages, and touches only those that have not jumped past
+it. Chaining them makes children lazy and keeps the order, through branches and batches alike. A
+group saves a call for each step and document, and is cut short wherever waiting would do harm.
 """
 
+import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -29,6 +31,9 @@ _STAGE_FAULTS = (Exception, SystemExit)
 _DEFAULT_BATCH_SIZE = 64
 _MOST_WAITING = 1000
 _MOST_CALLS_IN_VAIN = 10
+_GROUP_SECONDS = 0.02
+
+Groups = Iterable[list[Passage]]
 
 
 @dataclass
@@ -36,16 +41,18 @@ class Step:
     index: int
     name: str
 
-    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
+    def run(self, groups: Groups, lookout: Lookout) -> Groups:
         raise NotImplementedError
 
 
-def chain(
-    steps: Sequence[Step], passages: Iterable[Passage], lookout: Lookout
-) -> Iterator[Passage]:
+def chain(steps: Sequence[Step], groups: Groups, lookout: Lookout) -> Groups:
     for step in steps:
-        passages = step.run(passages, lookout)
-    return iter(passages)
+        groups = step.run(groups, lookout)
+    return groups
+
+
+def one_by_one(groups: Groups) -> Iterator[Passage]:
+    return itertools.chain.from_iterable(groups)
 
 
 def admit(passage: Passage) -> Passage:
@@ -73,28 +80,35 @@ class Branch(Step):
     otherwise: int = END
     verdicts: tuple[str, str] = ("else", "then")
 
-    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
+    def run(self, groups: Groups, lookout: Lookout) -> Groups:
         index, test, uses_clock = self.index, self.condition.test, self.condition.uses_clock
         whereabouts, tracer = lookout.whereabouts, lookout.tracer
-        for passage in passages:
-            if passage.next_step <= index and not passage.family.held_back:
-                whereabouts[FAMILY], whereabouts[STEP] = passage.family.number, index
+        for group in groups:
+            start = 0
+            for end, passage in enumerate(group, 1):
+                if passage.next_step > index or (family := passage.family).held_back:
+                    continue
+                whereabouts[FAMILY], whereabouts[STEP] = family.number, index
                 if uses_clock:
-                    passage.family.uses_clock = True
+                    family.uses_clock = True
                 try:
-                    holds = test(passage.doc)
-                except TransientError as error:
-                    holds = False
-                    passage.family.held_back = (self.name, describe(error))
+                    if not (holds := test(passage.doc)):
+                        passage.next_step = self.otherwise
                 except _STAGE_FAULTS as error:
                     holds = False
-                    passage.end("failed", self.name, describe(error))
-                else:
-                    if not holds:
-                        passage.next_step = self.otherwise
+                    self._handle(error, passage)
                 if tracer:
                     tracer(passage, self.name, self.verdicts[holds])
-            yield passage
+                if family.held_back:
+                    yield group[start:end]
+                    start = end
+            yield group[start:]
+
+    def _handle(self, error: BaseException, passage: Passage) -> None:
+        if isinstance(error, TransientError):
+            passage.family.held_back = (self.name, describe(error))
+        else:
+            passage.end("failed", self.name, describe(error))
 
 
 @dataclass
@@ -103,11 +117,12 @@ class Jump(Step):
 
     target: int = END
 
-    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
-        for passage in passages:
-            if passage.next_step <= self.index:
-                passage.next_step = self.target
-            yield passage
+    def run(self, groups: Groups, lookout: Lookout) -> Groups:
+        for group in groups:
+            for passage in group:
+                if passage.next_step <= self.index:
+                    passage.next_step = self.target
+            yield group
 
 
 @dataclass
@@ -117,22 +132,22 @@ class Restart(Step):
     max_depth: int
     body: list[Step] = field(default_factory=list)
 
-    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
-        streams = [iter(passages)]
+    def run(self, groups: Groups, lookout: Lookout) -> Groups:
+        streams = [one_by_one(groups)]
         while streams:
             passage = next(streams[-1], None)
             if passage is None:
                 streams.pop()
             elif not (passage.restarts and passage.next_step == self.index):
-                yield passage
+                yield [passage]
             elif passage.depth >= self.max_depth:
                 cause = f"nested deeper than max_depth ({self.max_depth})"
                 passage.end("failed", self.name, cause)
-                yield passage
+                yield [passage]
             else:
                 passage.restarts, passage.next_step = False, self.body[0].index
                 passage.depth += 1
-                streams.append(chain(self.body, [passage], lookout))
+                streams.append(one_by_one(chain(self.body, [[passage]], lookout)))
 
 
 @dataclass
@@ -152,32 +167,47 @@ class StageStep(Step):
     def _callee(self) -> Stage | Memoized:
         return Memoized(self.stage) if self.stage.memoize else self.stage
 
-    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
+    def run(self, groups: Groups, lookout: Lookout) -> Groups:
         index, name, process = self.index, self.name, self._callee.process
         activity, whereabouts, tracer = lookout.activity, lookout.whereabouts, lookout.tracer
-        for passage in passages:
-            if passage.next_step <= index and not passage.family.held_back:
+        for group in groups:
+            whereabouts[STEP], start, count = index, 0, 0
+            began = perf_counter()
+            for place, passage in enumerate(group):
+                if passage.next_step > index or (family := passage.family).held_back:
+                    continue
                 doc = activity.document = passage.doc
-                whereabouts[FAMILY], whereabouts[STEP] = passage.family.number, index
-                began = perf_counter()
+                whereabouts[FAMILY] = family.number
+                count += 1
                 try:
                     children: object = process(doc)
                 except _STAGE_FAULTS as error:
                     children = None
                     self._handle(error, passage)
-                self.seconds += perf_counter() - began
-                self.documents += 1
                 # Returning the document itself is a habit from other tools, and harmless.
                 if children is not None and children is not doc:
+                    self.seconds += perf_counter() - began
+                    if start < place:
+                        yield group[start:place]
                     yield from self._emit(children, passage, lookout)
+                    whereabouts[STEP], start, began = index, place, perf_counter()
                 if doc._fate or doc._notes:
                     passage.obey(name)
                 if tracer:
                     tracer(passage, name, "ran")
-            yield passage
+                if family.held_back or perf_counter() - began > _GROUP_SECONDS:
+                    self.seconds += perf_counter() - began
+                    yield group[start : place + 1]
+                    whereabouts[STEP], start, began = index, place + 1, perf_counter()
+            self.seconds += perf_counter() - began
+            self.documents += count
+            if start < len(group):
+                yield group[start:]
 
-    def _emit(self, children: object, parent: Passage, lookout: Lookout) -> Iterator[Passage]:
+    def _emit(self, children: object, parent: Passage, lookout: Lookout) -> Groups:
         family, whereabouts = parent.family, lookout.whereabouts
+        lookout.activity.document = parent.doc
+        whereabouts[FAMILY], whereabouts[STEP] = family.number, self.index
         began = perf_counter()
         try:
             if not isinstance(children, Iterable) or isinstance(children, dict | str):
@@ -187,7 +217,7 @@ class StageStep(Step):
                     raise DocumentError(f"the stage gave a {type(child).__name__}, not a Document")
                 if child is not parent.doc:
                     self.seconds += perf_counter() - began
-                    yield self._born(child, parent, lookout)
+                    yield [self._born(child, parent, lookout)]
                     began = perf_counter()
                 if family.held_back:
                     return
@@ -232,33 +262,34 @@ class StageStep(Step):
 class LastStep(StageStep):
     """Calls its stage also for the documents that have been skipped."""
 
-    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
-        return super().run(map(self._recalled, passages), lookout)
+    def run(self, groups: Groups, lookout: Lookout) -> Groups:
+        return super().run(map(self._recalled, groups), lookout)
 
-    def _recalled(self, passage: Passage) -> Passage:
-        if passage.fate == "skipped":
-            passage.fate, passage.next_step = None, self.index
-        return passage
+    def _recalled(self, group: list[Passage]) -> list[Passage]:
+        for passage in group:
+            if passage.fate == "skipped":
+                passage.fate, passage.next_step = None, self.index
+        return group
 
 
 @dataclass
 class BatchStep(StageStep):
     """Calls a stage for many documents at a time. Those passing by wait in line with them."""
 
-    def run(self, passages: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
+    def run(self, groups: Groups, lookout: Lookout) -> Groups:
         size = 1 if lookout.singly else self.batch_size
         waiting: list[Passage] = []
         batch: list[Passage] = []
-        for passage in passages:
+        for passage in one_by_one(groups):
             waiting.append(passage)
             if passage.next_step <= self.index:
                 batch.append(passage)
             if not batch or len(batch) >= size or len(waiting) >= size + _MOST_WAITING:
                 self._process(batch, lookout)
-                yield from waiting
+                yield waiting
                 waiting, batch = [], []
         self._process(batch, lookout)
-        yield from waiting
+        yield waiting
 
     @property
     def batch_size(self) -> int:

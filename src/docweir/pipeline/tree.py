@@ -11,10 +11,11 @@ from docweir.core.component import Context, start_on
 from docweir.core.conditions import Condition, compile_condition, negated
 from docweir.core.errors import ConfigError, KeyPath, Problems, unknown
 from docweir.core.kinds import Stage
-from docweir.pipeline.passage import Lookout, Passage, Tracer
+from docweir.pipeline.passage import FAMILY, Lookout, Passage
 from docweir.pipeline.steps import (
     BatchStep,
     Branch,
+    Groups,
     Jump,
     LastStep,
     OnError,
@@ -23,6 +24,7 @@ from docweir.pipeline.steps import (
     Step,
     admit,
     chain,
+    one_by_one,
 )
 
 BESIDE_A_STAGE = ("name", "when", "on_error", "error_field")
@@ -69,16 +71,21 @@ class StageTree:
 
     def run(self, records: Iterable[Passage], lookout: Lookout) -> Iterator[Passage]:
         """Every record and descendant, finished, each child ahead of its parent."""
-        admitted: Iterable[Passage] = map(admit, records)
-        if lookout.tracer:
-            admitted = _announced(admitted, lookout.tracer)
-        return chain(self.steps, admitted, lookout)
+        return one_by_one(self.run_groups(([record] for record in records), lookout))
+
+    def run_groups(self, records: Groups, lookout: Lookout) -> Groups:
+        return chain(self.steps, _admitted(records, lookout), lookout)
 
 
-def _announced(records: Iterable[Passage], tracer: Tracer) -> Iterator[Passage]:
-    for passage in records:
-        tracer(passage, "", "read")
-        yield passage
+def _admitted(records: Groups, lookout: Lookout) -> Groups:
+    for group in records:
+        for passage in group:
+            if passage.doc._blob is not None or passage.doc.action == "delete":
+                lookout.whereabouts[FAMILY] = passage.family.number
+                admit(passage)
+            if lookout.tracer:
+                lookout.tracer(passage, "", "read")
+        yield group
 
 
 class _Builder:

@@ -1,6 +1,7 @@
 """What the stages share that read fields and write results: `field`, `into` and `if_exists`."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import pydantic
@@ -95,6 +96,11 @@ class Rewrites(Reads, Writes):
 
     into: str | None = option(None, "The field for the result. Default: where it was read.")
 
+    @cached_property
+    def _only_field(self) -> Any:
+        """The one field that is changed in place, as most often, or else None."""
+        return self.field[0] if len(self.field) == 1 and self.into is None else None
+
     def _change(self, text: str) -> Any:
         raise NotImplementedError
 
@@ -104,7 +110,9 @@ class Rewrites(Reads, Writes):
         return self._change(value) if isinstance(value, str) else value
 
     def process(self, doc: Document) -> None:
-        if self.into is not None:
+        if type(text := doc.fields.get(name := self._only_field)) is str:
+            doc.fields[name] = self._change(text)
+        elif self.into is not None:
             found = (
                 [fields[name] for fields, name in self._slots(doc)] if self.field else [doc.body]
             )
@@ -113,8 +121,7 @@ class Rewrites(Reads, Writes):
                 self._store(doc, self.into, self._changed(value))
         elif self.field:
             for fields, name in self._slots(doc):
-                value = fields[name]
-                fields[name] = self._change(value) if type(value) is str else self._changed(value)
+                fields[name] = self._changed(fields[name])
         elif (changed := self._change(body := doc.body)) != body:
             doc.body = as_text(changed)
 

@@ -1,5 +1,6 @@
 """Stages that set, remove, rename and copy fields."""
 
+from functools import cached_property
 from typing import Any
 
 from docweir.core.component import Example
@@ -79,7 +80,18 @@ class Rename(Writes):
                 option="fields",
             )
 
+    @cached_property
+    def _moves_one_by_one(self) -> bool:
+        names = [*self.fields, *self.fields.values()]
+        is_plain = self.if_exists == "replace" and not any("." in name for name in names)
+        return is_plain and len(set(names)) == len(names)
+
     def process(self, doc: Document) -> None:
+        if self._moves_one_by_one:
+            for old, new in self.fields.items():
+                if old in doc.fields:
+                    doc.fields[new] = doc.fields.pop(old)
+            return
         moved = []
         for old, new in self.fields.items():
             fields, name = target(doc.fields, old)

@@ -40,7 +40,7 @@ class Divides(Matches, Reads, Writes):
         if self.into is None:
             for fields, name in self._slots(doc):
                 if type(value := fields[name]) is str:
-                    fields[name] = self._all([value])
+                    fields[name] = list(self._divided(value))
                 elif value is not None:
                     texts = [as_text(one) for one in as_list(value) if one is not None]
                     fields[name] = self._all(texts)
@@ -48,10 +48,7 @@ class Divides(Matches, Reads, Writes):
             self._store(doc, self.into, self._all(texts))
 
     def _all(self, texts: list[str]) -> list[str]:
-        pieces: list[str] = []
-        for text in texts:
-            pieces += self._divided(text)
-        return pieces
+        return [piece for text in texts for piece in self._divided(text)]
 
 
 class Split(Divides):

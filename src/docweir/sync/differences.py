@@ -110,7 +110,8 @@ class Differences:
         holders = self._ledger.claims.holders(ids)
         are_new = len(parts) + len(ends) == len(results) and not (holders or any(stored.values()))
         if parts and are_new and are_plain(parts, ids, self.in_hand):
-            self._seen.add_all(take_new(parts, self.in_hand, self._source, self._delivery))
+            with self._ledger.remarks.in_bulk():
+                self._seen.add_all(take_new(parts, self.in_hand, self._source, self._delivery))
             if ids:
                 self._outages.success()
         else:

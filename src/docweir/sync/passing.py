@@ -71,7 +71,8 @@ class Passing(Differences):
                 for bad in [one for one in some if one.position > item.position]:
                     self._take_bad_record(item, bad)
             elif kind is Part:
-                self._pass_parts(item, [one for one in some if one.position > item.position])
+                with self._ledger.remarks.in_bulk():
+                    self._pass_parts(item, [one for one in some if one.position > item.position])
         if not self._is_scheduled:
             self._is_scheduled = True
             self._delivery.then(self._send)

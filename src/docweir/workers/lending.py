@@ -6,84 +6,109 @@ do. In each lot's place it sends a notice, by which the coordinator puts the res
 
 import math
 import pickle
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 from time import perf_counter
 
 from docweir.core.blob import Blob
 from docweir.core.document import Document
 from docweir.pipeline.passage import Family, Passage
+from docweir.pipeline.steps import Groups
 from docweir.workers.messages import POSITION_BITS, ItemEnd, Job, Lent, Lot, Origin, tag_of
 from docweir.workers.outbox import Outbox
 from docweir.workers.reading import condemn_if_guilty, notice
 
 LOT_SECONDS = 0.04
-MOST_RECORDS = 2000
 BUSY_BEFORE_LENDING = 0.1
 """Seconds. An item that takes less is not worth starting another worker."""
 
 
 class Lender:
-    """Serves one task."""
+    """Serves one task. It keeps a lot's worth of work, lends some lots as large, and so on."""
 
     def __init__(self, outbox: Outbox, batch_size: int) -> None:
         self._outbox, self._batch_size = outbox, batch_size
         self.reading_seconds = 0.0
         self._lots_lent = 0
 
-    def kept(self, records: Iterator[Passage]) -> Iterator[list[Passage]]:
-        """The lots to process here, up to the first job that has been given back."""
-        size, busy, to_lend = 1, 0.0, 0
-        while True:
+    def kept(self, groups: Groups) -> Groups:
+        """The groups to process here, up to the first job that has been given back."""
+        groups = self._timed(groups)
+        busy, own = 0.0, _Turn(self.reading_seconds)
+        for group in groups:
             began = self._clock()
-            lot = _gathered(records, size)
-            gathered = self._clock()
-            self.reading_seconds += gathered - began
-            if not (lot and self._outbox.admits(lot[0])):
+            yield group
+            own.seconds += self._clock() - began
+            own.records += len(group)
+            if _ends_item(group):
+                busy, own = 0.0, _Turn(self.reading_seconds)
+            elif own.seconds >= LOT_SECONDS:
+                busy += own.seconds
+                if busy >= BUSY_BEFORE_LENDING and (yield from self._lend_some(groups, own)):
+                    busy = 0.0
+                own = _Turn(self.reading_seconds)
+
+    def _timed(self, groups: Groups) -> Iterator[list[Passage]]:
+        began = self._clock()
+        for group in groups:
+            self.reading_seconds += self._clock() - began
+            if not self._outbox.admits(group[0]):
                 return
-            if isinstance(lot[-1].family.origin, ItemEnd):
-                size, busy, to_lend = 1, 0.0, 0
-                yield lot
-            elif to_lend and (lent := self._lend(lot)):
-                to_lend -= 1
-                yield [lent]
-            else:
-                yield lot
-                spent = self._clock() - gathered
-                busy += spent
-                fitting = int(len(lot) * LOT_SECONDS / max(spent, 1e-6))
-                size = max(min(fitting, 4 * size, MOST_RECORDS), 1)
-                if busy >= BUSY_BEFORE_LENDING and (spare := self._outbox.spare_room()):
-                    size = max(size, self._batch_size)
-                    # More than that would only start workers that the reading cannot feed.
-                    to_lend = min(spare, 1 + math.ceil(spent / max(gathered - began, 1e-6)))
+            yield group
+            began = self._clock()
 
     def _clock(self) -> float:
         """Stands still while the worker waits for the coordinator."""
         return perf_counter() - self._outbox.waited
 
-    def _lend(self, lot: list[Passage]) -> Passage | None:
-        """The notice for the lot, or None if it has to stay."""
-        self._outbox.pause()
-        try:
-            records = pickle.dumps(list(map(_packed, lot)), pickle.HIGHEST_PROTOCOL)
-        except Exception:  # a source may put anything in a field, and pickle raises anything
-            return None
+    def _lend_some(self, groups: Groups, own: "_Turn") -> Generator[list[Passage], None, bool]:
+        """Yields the notices, and a group that has to stay. Returns whether the item has ended."""
+        # More would only start workers that the reading cannot feed.
+        fed = 1 + math.ceil(own.seconds / max(self.reading_seconds - own.read_before, 1e-6))
+        size = max(own.records, self._batch_size)
+        for _ in range(min(self._outbox.spare_room(), fed)):
+            lot, count, staying = [], 0, None
+            for group in groups:
+                self._outbox.pause()
+                if _ends_item(group) or not (pickled := _pickled(group)):
+                    staying = group
+                    break
+                lot.append(pickled)
+                first, count = group[0], count + len(group)
+                if count >= size or sum(map(len, lot)) >= Outbox.MOST_BYTES:
+                    break
+            if lot:
+                yield [self._lend(lot, first.family)]
+            if staying:
+                yield staying
+                return _ends_item(staying)
+        return False
+
+    def _lend(self, records: list[bytes], first: Family) -> Passage:
         self._lots_lent += 1
-        number = lot[0].family.number
-        lent = Lent(lot[0].family.origin.item, self._lots_lent)
-        self._outbox.lend(Lot(lent.item, lent.lot, records))
-        return notice(lent, number >> POSITION_BITS << POSITION_BITS)
+        self._outbox.lend(Lot(first.origin.item, self._lots_lent, records))
+        job = first.number >> POSITION_BITS << POSITION_BITS
+        return notice(Lent(first.origin.item, self._lots_lent), job)
 
 
-def _gathered(records: Iterator[Passage], size: int) -> list[Passage]:
-    """Records of one item. The time bounds their bytes too."""
-    lot, deadline = [], perf_counter() + 2 * LOT_SECONDS
-    for passage in islice(records, size):
-        lot.append(passage)
-        if type(passage.family.origin) is ItemEnd or perf_counter() > deadline:
-            break
-    return lot
+@dataclass
+class _Turn:
+    """What the worker has processed itself since it last looked for others."""
+
+    read_before: float
+    seconds: float = 0.0
+    records: int = 0
+
+
+def _ends_item(group: list[Passage]) -> bool:
+    return type(group[-1].family.origin) is ItemEnd
+
+
+def _pickled(group: list[Passage]) -> bytes | None:
+    try:
+        return pickle.dumps(list(map(_packed, group)), pickle.HIGHEST_PROTOCOL)
+    except Exception:  # a source may put anything in a field, and pickle raises anything
+        return None
 
 
 def _packed(passage: Passage) -> object:
@@ -103,7 +128,7 @@ def _refuse_files(doc: Document) -> None:
 
 
 def borrowed(records: bytes, job: Job) -> list[Passage]:
-    """The passages of a lot, as those of a task's only job."""
+    """A group of a lot, as records of a task's only job."""
     passages = []
     for packed in pickle.loads(records):
         if type(packed) is tuple:

@@ -66,7 +66,7 @@ class Job(_Message):
 class Task(_Message):
     jobs: list[Job]
     singly: bool = False
-    records: bytes = b""
+    records: list[bytes] = []
     """Those of a Lot, which stand in for the reading of the only job."""
 
 
@@ -75,7 +75,7 @@ class Lot(_Message):
 
     item: int
     number: int
-    records: bytes
+    records: list[bytes]
 
 
 class Output(_Message):

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from time import perf_counter
 
 from docweir.pipeline.passage import FAMILY, STEP, Lookout, Passage
+from docweir.pipeline.steps import Groups, one_by_one
 from docweir.workers.messages import (
     POSITION_BITS,
     WAITING,
@@ -50,26 +51,26 @@ class Outbox:
             yield
         self.waited += perf_counter() - began
 
-    def wanted(self, passages: list[Passage]) -> Iterator[Passage]:
+    def wanted(self, groups: list[list[Passage]]) -> Groups:
         """Those of the records that the coordinator wants, and all the notices among them.
 
-        It asks at once, and waits for the answer only when the first is drawn.
+        It asks at once, and waits for the answer only when the first group is drawn.
         """
         with self._waiting():
-            if self.jobs_kept < len(self._task.jobs):
-                # Of a job that has been given back, the coordinator must hear no more.
-                end = self.jobs_kept << POSITION_BITS
-                passages = [passage for passage in passages if passage.family.number < end]
-            questions = [one for p in passages if type(one := p.family.origin) is Origin]
+            # Of a job that has been given back, the coordinator must hear no more.
+            end = self.jobs_kept << POSITION_BITS
+            groups = [group for group in groups if group[0].family.number < end]
+            origins = (passage.family.origin for passage in one_by_one(groups))
+            questions = [origin for origin in origins if type(origin) is Origin]
             answer = self._coordinator.ask(questions) if questions else list
-        return self._answered(passages, answer)
+        return self._answered(groups, answer)
 
-    def _answered(
-        self, passages: list[Passage], answer: Callable[[], list[bool]]
-    ) -> Iterator[Passage]:
+    def _answered(self, groups: Groups, answer: Callable[[], list[bool]]) -> Groups:
         with self._waiting():
             answers = iter(answer())
-        yield from [p for p in passages if type(p.family.origin) is not Origin or next(answers)]
+        for group in groups:
+            if some := [p for p in group if type(p.family.origin) is not Origin or next(answers)]:
+                yield some
 
     def admits(self, passage: Passage) -> bool:
         """Whether its job has not been given back. From here on it will not be."""
@@ -90,8 +91,8 @@ class Outbox:
         with self._waiting():
             self._coordinator.lend(lot)
 
-    def put(self, result: Result, documents: int, size: int) -> None:
-        self._results.append(result)
+    def put(self, results: list[Result], documents: int, size: int) -> None:
+        self._results += results
         self._documents += documents
         self._bytes += size
         if (

@@ -23,6 +23,7 @@ from docweir.workers.messages import (
     Part,
     Recipe,
     Remark,
+    Result,
 )
 from docweir.workers.outbox import Outbox
 
@@ -59,12 +60,37 @@ class Packer:
         self._has_children = False
         self._spool: IO[bytes] | None = None
 
-    def add(self, passage: Passage) -> None:
+    def add(self, passages: list[Passage]) -> None:
+        plain: list[Result] = []
+        for passage in passages:
+            family = passage.family
+            origin = family.origin
+            # The short way is for a record that has come through as one document and no more.
+            if (
+                type(origin) is Origin
+                and not (passage.fate or passage.parent or passage.notes or self._has_children)
+                and not (family.held_back or origin.inherited or passage.doc.action != "add")
+                and (output := self._output(passage, origin))
+            ):
+                digest = None if family.uses_clock else origin.hash
+                part = Part(origin.item, origin.position, origin.id, digest, [output], [], "done")
+                plain.append(part)
+            else:
+                if plain:
+                    self._put(plain, len(plain))
+                    plain = []
+                self._add_any(passage)
+        if plain:
+            self._put(plain, len(plain))
+
+    def _put(self, results: list[Result], documents: int) -> None:
+        size, self._family_bytes = self._family_bytes, 0
+        self._outbox.put(results, documents, size)
+
+    def _add_any(self, passage: Passage) -> None:
         origin = passage.family.origin
         if not isinstance(origin, Origin):
-            self._outbox.put(origin, 1, 0)
-            return
-        if self._sent_alone(passage, origin):
+            self._outbox.put([origin], 1, 0)
             return
         if not passage.family.held_back:
             self._gather(passage, origin)
@@ -79,20 +105,6 @@ class Packer:
             self._spool = self._spool or tempfile.TemporaryFile()  # noqa: SIM115
             write_frame(self._spool, msgspec.msgpack.encode((self._outputs, self._remarks)))
             self._outputs, self._remarks, self._family_bytes = [], [], 0
-
-    def _sent_alone(self, passage: Passage, origin: Origin) -> bool:
-        """The short way, for a record that has come through as one document and no more."""
-        family = passage.family
-        if passage.fate or passage.parent or passage.notes or self._has_children:
-            return False
-        if family.held_back or origin.inherited or passage.doc.action != "add":
-            return False
-        if output := self._output(passage, origin):
-            digest = None if family.uses_clock else origin.hash
-            part = Part(origin.item, origin.position, origin.id, digest, [output], [], "done")
-            self._outbox.put(part, 1, self._family_bytes)
-            self._family_bytes = 0
-        return output is not None
 
     def _output(self, passage: Passage, origin: Origin) -> Output | None:
         """None if the sink cannot take the document, which has then failed."""
@@ -183,15 +195,14 @@ class Packer:
             while frame := read_frame(self._spool):
                 outputs, remarks = msgspec.msgpack.decode(frame, type=_Piece)
                 part = Part(item, position, record_id, None, outputs, remarks, "more", heritage)
-                self._outbox.put(part, Outbox.MOST_DOCUMENTS, len(frame))
+                self._outbox.put([part], Outbox.MOST_DOCUMENTS, len(frame))
         self.close()
         digest = None if family.held_back or family.uses_clock else origin.hash
         part = Part(
             item, position, record_id, digest, self._outputs, self._remarks, ending, heritage
         )
-        size = self._family_bytes
-        self._outputs, self._remarks, self._family_bytes = [], [], 0
-        self._outbox.put(part, len(part.outputs) or 1, size)
+        self._outputs, self._remarks = [], []
+        self._put([part], len(part.outputs) or 1)
         if family.held_back:
             # At once, so that the run can stop before many more calls are made in vain.
             self._outbox.send()

@@ -34,6 +34,7 @@ _BOOT = (
     "from docweir.workers.child import main; main()"
 )
 _CHILD_SCAN_SECONDS = 0.25
+_SLOW_RECORDS_KEPT = 1000
 _PIPE_BYTES = 1 << 20
 
 
@@ -55,7 +56,9 @@ class WorkerProcess:
         """Nobody is reading its pipe, so it may be waiting in the middle of a log line."""
         self._verdict: Crash | None = None
         self._memory_at_start = 0
-        self._family, self._spent = 0, 0.0
+        self._family = 0
+        self._spent: dict[int, float] = {}
+        """By family, since the records of a group take turns in each stage."""
         self._children: list[psutil.Process] = []
         self._checked = self._scanned = time.monotonic()
 
@@ -117,19 +120,24 @@ class WorkerProcess:
         family = abs(self._whereabouts[FAMILY])
         if self._step_names is None or self._whereabouts[STEP] == WAITING:
             return
-        self._spent = self._spent + elapsed * (not self.unheard) if family == self._family else 0.0
-        self._family = family
+        is_slow, self._family = family == self._family, family
         seconds, memory = self._limits.record_seconds, self._limits.record_memory
-        if self._spent > seconds:
-            self._condemn(f"passed the time limit of {seconds:g} s (limits.record_seconds)", True)
-            return
-        taken = self._memory(now - self._scanned > _CHILD_SCAN_SECONDS) - self._memory_at_start
+        if is_slow and not self.unheard:
+            self._spent[family] = self._spent.get(family, 0.0) + elapsed
+            if self._spent[family] > seconds:
+                cause = f"passed the time limit of {seconds:g} s (limits.record_seconds)"
+                self._condemn(cause, True)
+                return
+        elif len(self._spent) > _SLOW_RECORDS_KEPT:
+            del self._spent[next(iter(self._spent))]
+        rescan = is_slow and now - self._scanned > _CHILD_SCAN_SECONDS
+        taken = self._memory(rescan) - self._memory_at_start
         if taken > memory and abs(self._whereabouts[FAMILY]) == family:
             limit = f"{memory / (1 << 20):.0f} MiB"
             self._condemn(f"passed the memory limit of {limit} (limits.record_memory)", False)
 
     def begin_task(self) -> None:
-        self._spent = 0.0
+        self._spent = {}
 
     def _memory(self, rescan: bool) -> int:
         if rescan:

@@ -1,13 +1,18 @@
 """Reading a task's items into records, and passing over those that have not changed."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable
+from contextlib import suppress
 from hashlib import sha256
+from time import perf_counter
+from typing import Any
 
 from docweir.core.document import Document, action_named
 from docweir.core.errors import OUTAGES, DocumentError, ItemUnavailableError, describe
 from docweir.core.kinds import Source, Stream
-from docweir.core.values import to_json
+from docweir.core.values import each_to_json, to_json
 from docweir.pipeline.passage import END, FAMILY, STEP, Family, Lookout, Passage
+from docweir.pipeline.steps import Groups
 from docweir.workers.messages import (
     HASH_BYTES,
     POSITION_BITS,
@@ -26,6 +31,9 @@ from docweir.workers.packing import checked_id
 
 _QUESTIONS_AT_ONCE = 1000
 _BYTES_AT_ONCE = 8 << 20
+MOST_IN_A_GROUP = 200
+"""More would not stay in the processor's cache from one stage to the next."""
+_GROUP_SECONDS = 0.005
 
 
 class Reader:
@@ -35,45 +43,82 @@ class Reader:
         self._hashes_rows = self._is_stream or not recipe.passes
         self._bytes_read = 0
 
-    def changed(self, task: Task, outbox: Outbox) -> Iterator[Passage]:
-        """The records to process, the bad ones and each item's end, in order. It reads on while
-        the coordinator looks up which of the last batch have changed."""
-        asking: list[Passage] = []
-        asked: Iterator[Passage] | None = None
-        self._bytes_read = 0
+    def changed(self, task: Task, outbox: Outbox) -> Groups:
+        """The records to process, the bad ones and each item's end, in order. A group is of one
+        item. It reads on while the coordinator looks up which of the last batch have changed."""
+        asking: list[list[Passage]] = []
+        asked: Groups | None = None
+        count = self._bytes_read = 0
         for index, job in enumerate(task.jobs):
             if index >= outbox.jobs_kept:
                 break
-            if not (job.known or asking or asked):
-                yield from self._read(index, job)
-                continue
-            for passage in self._read(index, job):
-                asking.append(passage)
-                if len(asking) >= _QUESTIONS_AT_ONCE or self._bytes_read >= _BYTES_AT_ONCE:
+            for group in self._read(index, job):
+                if not (job.known or asking or asked):
+                    yield group
+                    continue
+                asking.append(group)
+                count += len(group)
+                if count >= _QUESTIONS_AT_ONCE or self._bytes_read >= _BYTES_AT_ONCE:
                     yield from asked or ()
-                    asked, asking, self._bytes_read = outbox.wanted(asking), [], 0
+                    asked, asking = outbox.wanted(asking), []
+                    count = self._bytes_read = 0
         yield from asked or ()
         yield from outbox.wanted(asking)
 
-    def _read(self, index: int, job: Job) -> Iterator[Passage]:
+    def _read(self, index: int, job: Job) -> Groups:
         whereabouts, first = self._lookout.whereabouts, index << POSITION_BITS
-        end = ItemEnd(job.key)
+        end, found = ItemEnd(job.key), list[Any]()
         position, activity = 1, self._lookout.activity
+        group: list[Passage] = []
         try:
             self._approach(job, position, first)
-            for found in self._source.read(job.item):
-                yield self._record(found, job, position, first)
+            deadline = perf_counter() + _GROUP_SECONDS
+            for one in self._source.read(job.item):
                 position += 1
-                if job.guilty:
+                if type(one) is Document and one._blob is None and not (one.children or job.guilty):
+                    found.append(one)
+                else:
+                    group += self._rows(found, job, position - 1, first)
+                    found = []
+                    group.append(self._record(one, job, position - 1, first))
                     self._approach(job, position, first)
-                activity.document = None
-                whereabouts[FAMILY], whereabouts[STEP] = first + position, READING
+                if position % MOST_IN_A_GROUP == 1 or perf_counter() > deadline:
+                    yield group + self._rows(found, job, position, first)
+                    group, found, deadline = [], [], perf_counter() + _GROUP_SECONDS
+                    self._approach(job, position, first)
+                whereabouts[FAMILY] = first + position
         except (Exception, SystemExit) as error:
             outage = isinstance(error, OUTAGES)
             is_transient = outage or isinstance(error, OSError | ItemUnavailableError)
             end = ItemEnd(job.key, describe(error), is_transient, outage)
         end.inherited, end.notes, activity.notes = job.item.inherited, activity.notes, []
-        yield notice(end, first)
+        yield [*group, *self._rows(found, job, position, first), notice(end, first)]
+
+    def _rows(self, docs: list[Document], job: Job, end: int, first: int) -> list[Passage]:
+        """The records before the position `end`, which are fields alone. If none needs a closer
+        look, as most often, they are hashed side by side."""
+        start = end - len(docs)
+        if not (self._source.id_prefix or self._recipe.inherit) and _are_usual(docs):
+            with suppress(DocumentError, UnicodeError):
+                return self._usual_rows(docs, job, start, first)
+        return [self._record(doc, job, position, first) for position, doc in enumerate(docs, start)]
+
+    def _usual_rows(self, docs: list[Document], job: Job, start: int, first: int) -> list[Passage]:
+        digests: Iterable[bytes] = itertools.repeat(b"")
+        if self._hashes_rows or job.known:
+            contents = each_to_json([(doc.id, "add", doc.fields, 0) for doc in docs])
+            self._bytes_read += sum(map(len, contents))
+            fingerprint = self._recipe.fingerprint
+            digests = [sha256(fingerprint + one).digest()[:HASH_BYTES] for one in contents]
+        key, is_old = job.key, job.known or self._is_stream
+        return [
+            Passage(
+                doc,
+                Family(Origin(key, position, doc.id, digest, b"", is_old), first + tag_of(doc.id)),
+                doc.id,
+            )
+            for position, doc, digest in zip(itertools.count(start), docs, digests, strict=False)
+        ]
 
     def _approach(self, job: Job, position: int, first: int) -> None:
         if (verdict := job.guilty.get(position)) and verdict.in_reading:
@@ -126,6 +171,10 @@ class Reader:
             content += doc._blob.digest()
             self._bytes_read += doc._blob.size
         return b"".join([content, *map(self._content, doc.children)]) if doc.children else content
+
+
+def _are_usual(docs: list[Document]) -> bool:
+    return len(docs) > 1 and all(type(d.id) is str and d.id and d.action == "add" for d in docs)
 
 
 def condemn_if_guilty(record: Passage, job: Job) -> None:

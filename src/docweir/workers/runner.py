@@ -2,7 +2,6 @@
 
 import time
 from contextlib import ExitStack, closing
-from itertools import chain
 from typing import cast
 
 from docweir.core import registry
@@ -52,14 +51,14 @@ class Runner:
         with closing(Outbox(task, coordinator, lookout)) as outbox:
             self._outbox = outbox
             lender = Lender(outbox, 1 if task.singly else self.tree.batch_size)
-            lots = (
-                [borrowed(task.records, task.jobs[0])]
+            records = (
+                (borrowed(group, task.jobs[0]) for group in task.records)
                 if task.records
                 else lender.kept(self._reader.changed(task, outbox))
             )
             with closing(Packer(self._sink, self._recipe, outbox, lookout)) as packer:
-                for passage in self.tree.run(chain.from_iterable(lots), lookout):
-                    packer.add(passage)
+                for group in self.tree.run_groups(records, lookout):
+                    packer.add(group)
             outbox.send()
         lookout.activity.document = None
         misses = self._memo.misses

@@ -1,6 +1,7 @@
 """Lucille's way with values, for the stages that work on each text."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from docweir.core.document import Document
@@ -14,15 +15,17 @@ class LucilleRewrites(Rewrites):
 
     def process(self, doc: Document) -> None:
         fields = doc.fields
-        for name in self.field:
-            into = self.into or name
-            if type(text := fields.get(name)) is str and self._replaces_plainly(into):
+        for name, into, is_plain in self._moves:
+            if is_plain and type(text := fields.get(name)) is str:
                 fields[into] = self._change(text)
             elif has(doc, name):
                 update(doc, into, self.if_exists, self._results(doc, name))
 
-    def _replaces_plainly(self, name: str) -> bool:
-        return self.if_exists == "replace" and name not in RESERVED
+    @cached_property
+    def _moves(self) -> list[tuple[str, str, bool]]:
+        """Each field, its target, and whether that is simply overwritten."""
+        pairs = [(name, self.into or name) for name in self.field]
+        return [(*one, self.if_exists == "replace" and one[1] not in RESERVED) for one in pairs]
 
     def _results(self, doc: Document, name: str) -> Sequence[Any]:
         return [self._change(text) for text in texts(doc, name)]

@@ -45,11 +45,11 @@ class LucilleCsv(Sink):
     append: bool = option(False, "Keep what the file has.")
 
     def encode(self, doc: Document) -> bytes:
-        get = doc.fields.get
-        cells = [
-            _quoted(value) if type(value := get(name)) is str else _cell(value_of(doc, name))
-            for name in self.columns
-        ]
+        get, cells = doc.fields.get, []
+        for name in self.columns:
+            if type(value := get(name)) is not str:
+                value = value_of(doc, name)
+            cells.append(f'"{value}"' if type(value) is str and '"' not in value else _cell(value))
         return _line(cells)
 
     def decode(self, data: bytes) -> dict[str, Any]:
@@ -102,6 +102,9 @@ def _cell(value: Any) -> str:
     if value is MISSING or value is None:
         return ""
     if isinstance(value, list):
-        texts = ("null" if text is None else text for text in map(text_of, value))
-        return _quoted(f"[{', '.join(texts)}]")
+        try:
+            return _quoted(f"[{', '.join(value)}]")
+        except TypeError:  # not all are texts
+            texts = ("null" if text is None else text for text in map(text_of, value))
+            return _quoted(f"[{', '.join(texts)}]")
     return _quoted(text_of(value) or "")

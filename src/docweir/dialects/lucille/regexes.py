@@ -12,7 +12,7 @@ from docweir.dialects.java import patterns
 from docweir.dialects.java.strings import trim
 from docweir.dialects.lucille.base import LUCILLE, LucilleOptions, shortest
 from docweir.dialects.lucille.habits import LucilleExtracts, LucilleRewrites
-from docweir.dialects.lucille.values import add, first_text_or_null, has, remove, texts
+from docweir.dialects.lucille.values import RESERVED, add, first_text_or_null, has, remove, texts
 from docweir.dialects.translation import Entry, entry
 
 _FLAGS = {"ignoreCase": "i", "multiline": "m", "dotall": "s"}
@@ -36,7 +36,11 @@ class LucilleSplit(Stage):
             self._split = partial(patterns.split_plain, re.sub(r"\\(.)", r"\1", self.pattern))
 
     def process(self, doc: Document) -> None:
-        if has(doc, self.field):
+        name = self.field
+        if self.into is None and name not in RESERVED and type(doc.fields.get(name)) is str:
+            if pieces := self._split(doc.fields.pop(name)):
+                doc.fields[name] = list(map(trim, pieces)) if self.trim else pieces
+        elif has(doc, self.field):
             pieces = [piece for text in texts(doc, self.field) for piece in self._split(text)]
             if self.into is None:
                 remove(doc, self.field)

@@ -1,11 +1,13 @@
 """The ledger's remarks: why a document failed, was dropped, or has no text."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from docweir.sync.ledger.table import Table
 from docweir.workers.messages import Remark
 
 _REPORTED = "kind IN ('failed', 'duplicate')"
+_COLUMNS = "source item record kind document stage cause transient attempts run"
 _FAILED = f"{_REPORTED} AND kind = 'failed'"
 
 
@@ -14,6 +16,8 @@ Attempts = dict[str, int]
 
 
 class Remarks(Table):
+    _gathered: list[tuple[object, ...]] | None = None
+
     def clear(self, item: int, record: int | None) -> Attempts:
         """Forget what was said of a record, or of an item as a whole, as it is done again."""
         return self._clear("item = ? AND record IS ?", item, record)
@@ -42,10 +46,21 @@ class Remarks(Table):
     ) -> None:
         """`owner` is the keys of the source, the item and the record."""
         said = (remark.kind, remark.document, remark.stage, remark.cause)
-        self._db.execute(
-            "INSERT INTO remarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*owner, *said, transient, attempts, run),
-        )
+        row = (*owner, *said, int(transient), attempts, run)
+        if self._gathered is None:
+            self._db.execute("INSERT INTO remarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        else:
+            self._gathered.append(row)
+
+    @contextmanager
+    def in_bulk(self) -> Iterator[None]:
+        """What is added within is stored at the end, so none of it can be read or cleared."""
+        self._gathered = gathered = list[tuple[object, ...]]()
+        try:
+            yield
+        finally:
+            self._gathered = None
+        self._insert("remarks", _COLUMNS, gathered)
 
     def failed_records(self, source: int) -> list[int]:
         query = f"SELECT record FROM remarks WHERE {_FAILED} AND source = ? AND record NOTNULL"

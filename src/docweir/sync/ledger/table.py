@@ -40,7 +40,9 @@ class Table:
             rows += self._db.execute(f"{query} ({'?,' * (len(some) - 1)}?)", (*before, *some))
         return rows
 
-    def _insert(self, table: str, names: str, rows: Sequence[Sequence[Any]], upsert: str) -> None:
+    def _insert(
+        self, table: str, names: str, rows: Sequence[Sequence[Any]], upsert: str = ""
+    ) -> None:
         """Three times as fast as `executemany`, whose time goes on binding values and on a call
         for each row. Here a value that all rows share is bound once."""
         if not rows:
@@ -48,8 +50,8 @@ class Table:
         columns = dict(zip(names.split(), zip(*rows, strict=True), strict=True))
         shared = {
             name: column[0]
-            for name, column in columns.items()
-            if name != "key" and column[0] == column[-1] and column.count(column[0]) == len(rows)
+            for name, column in list(columns.items())[1:]
+            if column[0] == column[-1] and column.count(column[0]) == len(rows)
         }
         varying = {name: _quick_to_bind(one) for name, one in columns.items() if name not in shared}
         values = list(itertools.chain.from_iterable(zip(*varying.values(), strict=True)))
