@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint format reference
+.PHONY: demo test bench lint format reference
 
 demo: .venv/installed
 	$(BIN)/docweir run -c examples/handbook.yaml
@@ -10,6 +10,10 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadgroup
+
+# For example: make bench ARGS="files search --rounds 1"
+bench: .venv/installed
+	$(BIN)/python benchmarks/bench.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
