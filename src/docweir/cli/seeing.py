@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from docweir.cli.common import command, count_of, say, say_json
+from docweir.cli.profile import show_profile
 from docweir.cli.progress import counts_line
 from docweir.cli.running import local_time, section
 
@@ -65,11 +66,17 @@ def _finding_lines(finding: "Finding", subject: str) -> Iterator[str]:
 
 @command("status")
 @click.option("--list", "lists", is_flag=True, help="A line for each failure, drop and note.")
-def status(lists: bool, config: Path, as_json: bool) -> None:
+@click.option("--profile", is_flag=True, help="Where the last run's time went, and its limit.")
+def status(lists: bool, profile: bool, config: Path, as_json: bool) -> None:
     """Show the runs, the counts, and what has failed or is due."""
     from docweir.project.status import remarks
     from docweir.project.status import status as overview_of
 
+    if profile:
+        if lists:
+            raise click.UsageError("Give --list or --profile, not both.")
+        show_profile(config, as_json)
+        return
     if lists:
         for remark in remarks(config):
             if as_json:

@@ -9,7 +9,14 @@ from typing import Any, cast
 
 from docweir.config.cases import Case, read_cases, refuse_unknown_sources
 from docweir.config.foreign import ForeignFile, open_config
-from docweir.config.sections import BrakeSection, LimitsSection, MemoSection, Top, WatchSection
+from docweir.config.sections import (
+    BrakeSection,
+    DaskSection,
+    LimitsSection,
+    MemoSection,
+    Top,
+    WatchSection,
+)
 from docweir.core import registry
 from docweir.core.component import option_values
 from docweir.core.errors import ConfigError, KeyPath, Problem, Problems, unknown
@@ -17,7 +24,7 @@ from docweir.core.kinds import Sink, Source
 from docweir.core.options import declared_options, relative_to, validate_options
 from docweir.pipeline.tree import StageTree
 from docweir.sync.settings import Brake, Settings, SourceSettings
-from docweir.workers.messages import Limits
+from docweir.workers.messages import Cluster, Limits
 
 BESIDE_A_SOURCE = ("name", "pipeline", "brake")
 
@@ -116,7 +123,7 @@ class Config:
         sink_entry = self._data.get("sink") or "embedded"
         with problems.under("sink"), relative_to(self.path.parent):
             sink = cast(Sink, registry.build_entry("sink", sink_entry))
-        brake = self._brake({}, (), problems)
+        brake, cluster = self._brake({}, (), problems), self._cluster(top["workers"], problems)
         self._raise_any(problems, ())
         return Settings(
             file=self.path,
@@ -126,7 +133,8 @@ class Config:
             sources=sources,
             sink=sink,
             sink_entry=sink_entry,
-            workers=_cores() if top["workers"] is None else top["workers"],
+            workers=top["workers"] if isinstance(top["workers"], int) else _cores(),
+            cluster=cluster,
             limits=Limits(limits["record_seconds"], int(limits["record_memory"])),
             brake=brake,
             parallel=top["parallel"],
@@ -148,6 +156,17 @@ class Config:
         with problems.under(*path), relative_to(self.path.parent):
             return validate_options(cls, given if isinstance(given, dict) else {})
         return validate_options(cls, {})
+
+    def _cluster(self, workers: Any, problems: Problems) -> Cluster | None:
+        if not isinstance(workers, dict):
+            return None
+        if list(workers) != ["dask"] or not isinstance(workers["dask"], dict):
+            problems.add("'workers' should be a number, or {dask: {address: ...}}.", "workers")
+            return None
+        with problems.under("workers", "dask"), relative_to(self.path.parent):
+            dask = validate_options(DaskSection, workers["dask"])
+            return Cluster(dask["address"], dask["wait"], tuple(dask["files"]))
+        return None
 
     def _brake(self, keys: dict[str, Any], path: KeyPath, problems: Problems) -> Brake:
         shared = self._section(BrakeSection, self._data.get("brake"), problems, "brake")

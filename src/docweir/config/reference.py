@@ -8,7 +8,7 @@ from textwrap import indent
 from typing import Any
 
 from docweir.config.schema import Schema, options_schema
-from docweir.config.sections import SECTIONS, Top
+from docweir.config.sections import SECTIONS, DaskSection, Top
 from docweir.core import registry
 from docweir.core.builtin import BUILT_IN
 from docweir.core.component import Component, Example
@@ -138,6 +138,7 @@ def manual() -> str:
     ]
     for name, section in SECTIONS.items():
         blocks += [f"### `{name}`", _table(_options(section))]
+    blocks += ["### `workers.dask`", _table(_options(DaskSection))]
     kind = None
     for page in (page for page in pages() if page.name in BUILT_IN[page.kind]):
         if page.kind != kind:

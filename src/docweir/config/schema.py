@@ -6,7 +6,7 @@ from typing import Any, get_args
 from pydantic.json_schema import GenerateJsonSchema
 
 from docweir.config.cases import CaseKeys, Expectation
-from docweir.config.sections import SECTIONS, Top
+from docweir.config.sections import SECTIONS, DaskSection, Top
 from docweir.core import registry
 from docweir.core.builtin import DIALECTS
 from docweir.core.comparisons import ORDERINGS
@@ -46,6 +46,9 @@ def config_schema() -> Schema:
         schema["properties"][name] = _described(
             _with_variables(options_schema(section, defs)), schema["properties"][name]
         )
+    dask = {"dask": _with_variables(options_schema(DaskSection, defs))}
+    cluster = {"properties": dask, "required": ["dask"], "additionalProperties": False}
+    schema["properties"]["workers"] |= {"if": {"type": "object"}, "then": cluster}
     guard = {"name": _TEXT, "when": _ref("condition")}
     beside = {
         "source": {

@@ -1,9 +1,9 @@
 """The keys of a config that belong to no component."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ByteSize
+from pydantic import ByteSize, Field
 
 from docweir.core.options import Duration, TextList, option
 
@@ -29,8 +29,10 @@ class Top:
     state: Path | None = option(
         None, "The folder for the ledger and the embedded index. Default: `.docweir/<config name>`."
     )
-    workers: int | None = option(
-        None, "How many worker processes. Default: one for each core. 0 runs inline.", ge=0
+    workers: Annotated[int, Field(ge=0)] | dict[str, Any] | None = option(
+        None,
+        "How many worker processes. Default: one for each core. 0 runs inline. "
+        "Or a cluster: `{dask: {address: ...}}`.",
     )
     limits: dict[str, Any] | None = option(None, "What one record may take in a worker.")
     brake: dict[str, Any] | None = option(None, "When removals are held back.")
@@ -63,6 +65,14 @@ class WatchSection:
         "10s", "Between runs, if a source gives no file events or the last run left work due."
     )
     rescan: Duration = option("10m", "Between runs otherwise, in case an event was missed.")
+
+
+class DaskSection:
+    address: str = option(..., "The scheduler's, such as `tcp://10.0.0.5:8786`.", min_length=1)
+    wait: Duration = option("5m", "How long a run waits while the cluster has no worker.")
+    files: list[Path] = option(
+        [], "Files and folders to send to the workers, besides those that the stages' options name."
+    )
 
 
 SECTIONS: dict[str, type] = {

@@ -11,6 +11,7 @@ import pydantic
 
 from docweir.core.blob import Blob
 from docweir.core.component import Component, option_values
+from docweir.core.copies import original
 from docweir.core.options import declared_options
 from docweir.core.usercode import code_files
 
@@ -35,7 +36,7 @@ class Describer:
             return self._component(value)
         if isinstance(value, Path):
             inside = value.is_relative_to(self._folder)
-            name = (value.relative_to(self._folder) if inside else value).as_posix()
+            name = (value.relative_to(self._folder) if inside else original(value)).as_posix()
             return (name, _content(value)) if self._contents else name
         if isinstance(value, Mapping):
             return [(self.plain(key), self.plain(inner)) for key, inner in value.items()]

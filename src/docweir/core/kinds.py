@@ -129,6 +129,13 @@ class Source(Component):
         """
         return self._ask_ledger(versions) if self._ask_ledger else versions
 
+    def _for_another_machine(self, item: Item, send_file: Callable[[Path], str]) -> Item:
+        """The item as a worker on a cluster can read it. `send_file` gives the path of the copy.
+
+        Called in the coordinator, from several threads.
+        """
+        return item
+
     def _spares(self, item_id: str) -> bool:
         """Whether an item that a complete listing has left out is not to count as gone."""
         return False

@@ -68,6 +68,12 @@ class Memo:
             self._db.close()
 
     def get(self, input_hash: bytes) -> bytes | None:
+        return self.get_many([input_hash])[0]
+
+    def get_many(self, input_hashes: list[bytes]) -> list[bytes | None]:
+        return list(map(self._read, input_hashes))
+
+    def _read(self, input_hash: bytes) -> bytes | None:
         if self._usable:
             with self.faults_aside():
                 db = self._connection()

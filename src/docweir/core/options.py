@@ -1,6 +1,5 @@
 """Options: declared once on a class, then validated, documented and fingerprinted from there."""
 
-import os
 import re
 import typing
 from collections.abc import Iterator, Mapping
@@ -15,6 +14,7 @@ import pydantic
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from docweir.core import copies
 from docweir.core.errors import ConfigError, KeyPath, Problem, unknown
 
 REQUIRED: Any = ...
@@ -43,6 +43,10 @@ def relative_to(folder: Path) -> Iterator[None]:
 
 def config_folder() -> Path:
     return _config_folder.get() or Path.cwd()
+
+
+def config_path(written: str | Path) -> Path:
+    return copies.located(config_folder(), written)
 
 
 @dataclass(frozen=True)
@@ -155,7 +159,7 @@ def validate_options(cls: type, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def _anchored(value: Any) -> Any:
     if isinstance(value, Path):
-        return config_folder() / os.path.expanduser(value)
+        return config_path(value)
     if isinstance(value, list):
         return [_anchored(inner) for inner in value]
     if isinstance(value, dict):

@@ -1,7 +1,6 @@
 """Finding a component by the name that a config gives it."""
 
 import inspect
-import os
 from collections.abc import Collection, Mapping
 from importlib import import_module
 from typing import Annotated, Any, cast
@@ -13,7 +12,7 @@ from docweir.core.builtin import BUILT_IN, CONDITIONS, DIALECTS
 from docweir.core.component import Component, refuse_reserved_options
 from docweir.core.errors import ConfigError, Problems, describe, nearest, unknown
 from docweir.core.kinds import KINDS, Handler
-from docweir.core.options import config_folder, declared_options
+from docweir.core.options import config_folder, config_path, declared_options
 
 ENTRY_POINT_GROUP = "docweir.components"
 
@@ -93,7 +92,7 @@ def _own(target: str) -> Any:
 def load_class(target: str) -> type[Component]:
     where, _, class_name = target.rpartition(":")
     if where.endswith(".py"):
-        module = usercode.load_file(config_folder() / os.path.expanduser(where))
+        module = usercode.load_file(config_path(where))
     else:
         module = usercode.load_module(where, config_folder())
     cls = getattr(module, class_name, None)

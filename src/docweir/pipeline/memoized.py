@@ -42,16 +42,11 @@ class Memoized:
 
     def _serve(self, docs: list[Document], work: Callable[[list[Document]], None]) -> None:
         memo = self._stage.context._memo
-        keys = []
-        results: dict[bytes, bytes] = {}
-        missing: dict[bytes, Document] = {}
-        for doc in docs:
-            given = self._stand_in(doc)
-            keys.append(key := self._key(given))
-            if memo and (kept := memo.get(key)) is not None:
-                results[key] = kept
-            else:
-                missing[key] = given
+        stand_ins = list(map(self._stand_in, docs))
+        keys = list(map(self._key, stand_ins))
+        kept = zip(keys, memo.get_many(keys), strict=True) if memo else ()
+        results = {key: result for key, result in kept if result is not None}
+        missing = {key: one for key, one in zip(keys, stand_ins, strict=True) if key not in results}
         # A plan counts the costly calls and does not make them.
         if missing and not (memo and memo.read_only):
             done = {key: given.copy() for key, given in missing.items()}

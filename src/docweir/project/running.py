@@ -72,5 +72,5 @@ def settings_for(config: Path, workers: int | None, sources: Sequence[str]) -> S
     if workers is not None:
         if workers < 0:
             raise ConfigError("'workers' should be 0 or more.")
-        settings = replace(settings, workers=workers)
+        settings = replace(settings, workers=workers, cluster=None)
     return settings

@@ -18,7 +18,7 @@ from docweir.sync.ledger.remarks import Remarks
 from docweir.sync.ledger.scopes import Scopes
 from docweir.sync.summary import MOST_LISTED, Counts
 
-__all__ = ["Cause", "Overview", "RunLine", "remarks", "status"]
+__all__ = ["Cause", "Overview", "RunLine", "last_working_run", "remarks", "status"]
 
 _MOST_RUNS = 10
 _MOST_EXAMPLES = 3
@@ -165,11 +165,17 @@ def _in_general(failure: StandingFailure) -> str:
     return _PARTICULARS.sub("_", cause)
 
 
-def _timing(runs: Iterable[PastRun]) -> Timing | None:
+def last_working_run(runs: Iterable[PastRun]) -> PastRun | None:
     for run in runs:
         if run.summary == {}:
             break
         if run.summary and run.summary["processed"]:
-            sources = run.summary["sources"]
-            return Timing(run.id, run.started, {name: sources[name]["stages"] for name in sources})
+            return run
     return None
+
+
+def _timing(runs: Iterable[PastRun]) -> Timing | None:
+    if not ((run := last_working_run(runs)) and run.summary):
+        return None
+    sources = run.summary["sources"]
+    return Timing(run.id, run.started, {name: sources[name]["stages"] for name in sources})

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,14 +12,21 @@ from docweir.clients.buckets import BucketOptions, Buckets, Location, StoredObje
 from docweir.core.blob import file_version
 from docweir.core.component import Example
 from docweir.core.document import Document, claim_name
-from docweir.core.errors import ConfigError, DocumentError, Problems, TransientError, describe
+from docweir.core.errors import (
+    ConfigError,
+    DocumentError,
+    DocweirError,
+    Problems,
+    TransientError,
+    describe,
+)
 from docweir.core.identity import digest
 from docweir.core.kinds import ExpansionLimits, Gap, Item, Source
 from docweir.core.options import Duration, Size, TextList, config_folder, option
 from docweir.core.registry import HandlersByExtension
 from docweir.sources import bucket_files, local_files
 from docweir.sources.file_records import File, FileReader, Records
-from docweir.sources.local_files import LocalFiles, located, spelled
+from docweir.sources.local_files import LocalFiles, Sent, located, spelled
 from docweir.sources.mover import Mover
 from docweir.sources.selection import Selection
 from docweir.sources.walk import Found, Walk, prefix_of
@@ -28,6 +36,12 @@ if TYPE_CHECKING:
 
 ACL = "acl"
 _REST_WHEN_WATCHING = 60
+_FAULTS: dict[str, type[Exception]] = {
+    "system": OSError,
+    "transient": TransientError,
+    "document": DocumentError,
+}
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class Files(BucketOptions, Source):
@@ -185,9 +199,41 @@ class Files(BucketOptions, Source):
     def read(self, item: Item) -> Records:
         if place := locate(item.id):
             return self._object_records(item, place)
+        if isinstance(item.data, dict):
+            return self._sent_records(item, **item.data)
         file, trusted_from = item.data
         local_files.wait_until(trusted_from)
         return self._file_records(Path(os.fsdecode(file)), item)
+
+    def _for_another_machine(self, item: Item, send_file: Callable[[Path], str]) -> Item:
+        if locate(item.id) or isinstance(item.data, str):
+            return item
+        path, listed = Path(os.fsdecode(item.data[0])), item.inherited
+        local_files.wait_until(item.data[1])
+        item.data = {"origin": os.fsencode(self._known_as(item.id, path))}
+        try:
+            with _ONE_AT_A_TIME:
+                self._current_acl(path, item)
+            status = path.stat()
+            item.data["copy"] = os.fsencode(send_file(path))
+            _check_unchanged(path, status, listed, item)
+        except (OSError, DocweirError) as error:
+            kind = next((kind for kind in _FAULTS if isinstance(error, _FAULTS[kind])), "document")
+            item.data["fault"] = (kind, describe(error))
+        return item
+
+    def _known_as(self, file_id: str, path: Path) -> Path:
+        return path
+
+    def _sent_records(
+        self, item: Item, origin: bytes, copy: bytes = b"", fault: Sequence[str] = ()
+    ) -> Records:
+        if fault:
+            raise _FAULTS[fault[0]](fault[1])
+        path = Path(os.fsdecode(copy))
+        file = local_files.local_file(path, item.id, _relative(item), path.stat())
+        acl = item.inherited[ACL] if self.permissions and item.inherited else None
+        return _with_acl(self._records_of(file, Sent(Path(os.fsdecode(origin)), path)), acl)
 
     def records(self, file: Path, file_id: str) -> Records:
         """The records of a local file, which need not be listed."""
@@ -199,17 +245,11 @@ class Files(BucketOptions, Source):
         status = path.stat()
         file = local_files.local_file(path, item.id, _relative(item), status)
         is_streamed = self._reader.is_handled(item.id) or self._reader.is_opened(item.id)
-        for record in self._records_of(file, path):
-            if acl is not None and isinstance(record, Document):
-                claim_name(record.fields, ACL, acl.copy())
-            yield record
+        yield from _with_acl(self._records_of(file, path), acl)
         # Rows missing from a file that was being written have not been deleted.
-        if is_streamed and file_version(path.stat()) != file_version(status):
-            raise TransientError("the file changed while it was being read")
-        if listed and listed != item.inherited:
-            raise TransientError("its permissions changed after it was listed")
+        _check_unchanged(path, status if is_streamed else None, listed, item)
 
-    def _records_of(self, file: File, origin: Path | StoredObject) -> Records:
+    def _records_of(self, file: File, origin: Path | Sent | StoredObject) -> Records:
         return self._reader.records(file, self._selection)
 
     def _current_acl(self, path: Path, item: Item) -> list[str] | None:
@@ -296,6 +336,24 @@ class Files(BucketOptions, Source):
     @cached_property
     def _access(self) -> "AccessLists":
         return _access_lists()
+
+
+def _with_acl(records: Records, acl: list[str] | None) -> Records:
+    def granted(record: Document | DocumentError) -> Document | DocumentError:
+        if acl is not None and isinstance(record, Document):
+            claim_name(record.fields, ACL, acl.copy())
+        return record
+
+    return records if acl is None else (granted(record) for record in records)
+
+
+def _check_unchanged(
+    path: Path, status: os.stat_result | None, listed: dict[str, Any] | None, item: Item
+) -> None:
+    if status and file_version(path.stat()) != file_version(status):
+        raise TransientError("the file changed while it was being read")
+    if listed and listed != item.inherited:
+        raise TransientError("its permissions changed after it was listed")
 
 
 def _access_lists() -> "AccessLists":

@@ -34,6 +34,13 @@ class Sighting(NamedTuple):
         return file_version(self.outcome) if isinstance(self.outcome, os.stat_result) else None
 
 
+class Sent(NamedTuple):
+    """A file of the coordinator's, on another machine."""
+
+    origin: Path
+    copy: Path
+
+
 class LocalFiles:
     def __init__(self, entries: Sequence[str], folder: Path, walk: Walk) -> None:
         self._walk = walk

@@ -15,7 +15,7 @@ from docweir.core.component import Context, start_on
 from docweir.core.errors import DocweirError, describe
 from docweir.core.extras import require
 from docweir.core.kinds import Fetcher
-from docweir.core.options import config_folder
+from docweir.core.options import config_path
 
 _FILE_NAME = "tokenizer.json"
 _SCHEME = re.compile(r"[A-Za-z][\w+.-]+:")
@@ -34,7 +34,7 @@ def _source(given: Any) -> _Source:
         raise ValueError(f"should be a model's name on the Hugging Face Hub, or a {_FILE_NAME}")
     if _SCHEME.match(written):
         return _Source(written, None)
-    path = config_folder() / os.path.expanduser(written)
+    path = config_path(written)
     if written.endswith(".json") or os.path.isfile(path):
         return _Source(written, path)
     if os.path.isdir(path) or not HUB_NAME.fullmatch(written):

@@ -17,7 +17,7 @@ from docweir.core.component import Example
 from docweir.core.document import Document
 from docweir.core.errors import DocumentError, DocweirError, Problems, describe
 from docweir.core.kinds import Stage
-from docweir.core.options import TextList, config_folder, declared_options, option
+from docweir.core.options import TextList, config_path, declared_options, option
 from docweir.stages.chunk_tokens import ESTIMATE, Counting, TokenizerSource, load_tokenizer
 from docweir.stages.model_input import field_text
 
@@ -98,7 +98,7 @@ class Embed(EndpointOptions, Stage):
             endpoint_only = {*_ENDPOINT_ONLY, *declared_options(EndpointOptions)}
             for name in sorted(self._given & endpoint_only):
                 problems.add(f"'{name}' is for an endpoint, and 'url' is not set.", name)
-            folder = config_folder() / os.path.expanduser(self.model)
+            folder = config_path(self.model)
             if os.path.isdir(folder) or not HUB_NAME.fullmatch(str(self.model)):
                 # As a Path among the options, its files are part of the fingerprint.
                 self.model = folder

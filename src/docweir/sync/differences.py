@@ -57,6 +57,9 @@ class Differences:
             item.attempts = item.attempts or self._ledger.remarks.clear(item.key, None)
 
     def add_costs(self, costs: Costs) -> None:
+        rest = costs.seconds - costs.reading - costs.waiting - sum(one[1] for one in costs.stages)
+        times = self._source.counts.times
+        times.add(reading=costs.reading, waiting=costs.waiting, encoding=max(rest, 0.0))
         for name, seconds, documents, costly_calls in costs.stages:
             cost = self._source.counts.stages.setdefault(name, StageCost())
             cost.seconds = round(cost.seconds + seconds, 6)

@@ -46,14 +46,12 @@ class Dispatcher:
         pool: Pool,
         differences: Differences,
         delivery: Delivery,
-        workers: int,
         batch_size: int,
         stop_if_due: Callable[[], None],
     ) -> None:
         self._pool = pool
         self._differences = differences
         self._turn = delivery.turn
-        self._workers = max(workers, 1)
         self._batch_size = batch_size
         self._stop_if_due = stop_if_due
         self._waiting: deque[ItemWork] = deque()
@@ -101,7 +99,7 @@ class Dispatcher:
         self._shelf.close()
 
     def _next_task(self) -> Task:
-        fair_share = math.ceil(len(self._waiting) / self._workers)
+        fair_share = math.ceil(len(self._waiting) / self._pool.size)
         count = min(max(self._jobs_per_task, self._batch_size), fair_share)
         jobs: list[Job] = []
         size = 0
@@ -144,7 +142,7 @@ class Dispatcher:
             del self._lines[key]
 
     def spare_room(self) -> int:
-        free = 0 if self._waiting else self._workers - self._reading_tasks
+        free = 0 if self._waiting else self._pool.size - self._reading_tasks
         return max(0, _LOTS_FOR_A_WORKER * free - self._open_lots)
 
     def lend(self, lot: Lot) -> None:

@@ -10,7 +10,7 @@ from docweir.core.component import Context, option_values
 from docweir.core.kinds import Sink, Source, Stream
 from docweir.core.values import as_list
 from docweir.pipeline.tree import StageTree
-from docweir.workers.messages import Limits
+from docweir.workers.messages import Cluster, Limits
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,8 @@ class Settings:
     sink: Sink
     sink_entry: Any
     workers: int
+    cluster: Cluster | None
+    """Where there is one, `workers` does not count."""
     limits: Limits
     brake: Brake
     parallel: bool

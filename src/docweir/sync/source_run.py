@@ -10,6 +10,7 @@ from typing import Protocol
 from docweir.core.component import start_alone
 from docweir.core.errors import DocweirError, describe
 from docweir.core.kinds import Source, Stream
+from docweir.core.stopwatch import spent_on, stopwatch
 from docweir.sync.delivery import Delivery
 from docweir.sync.differences import Differences
 from docweir.sync.dispatch import Dispatcher
@@ -89,11 +90,29 @@ class SourceRun:
         work.passes = self._source.pass_through and not self._source.deletes
 
     def run(self) -> None:
-        source, settings, run_id = self._source, self._shared.settings, self._work.summary.run_id
+        try:
+            with stopwatch("ledger") as seconds:
+                self._run()
+        finally:
+            self._work.counts.times.add(**seconds)
+
+    def _pool(self) -> Pool:
+        settings, recipe = self._shared.settings, self._recipe()
+        if settings.cluster is None:
+            return make_pool(recipe, settings.workers, settings.limits)
+        from docweir.workers.cluster.kit import kit_of
+        from docweir.workers.cluster.pool import ClusterPool
+
+        readers = [self._source, self._config.tree.outline]
+        kit = kit_of(readers, settings.sink, settings.cluster.files)
+        return ClusterPool(recipe, settings.limits, settings.cluster, self._source, kit)
+
+    def _run(self) -> None:
+        source, run_id = self._source, self._work.summary.run_id
         acts, started = not self._shared.read_only, ExitStack()
         try:
-            self._work.fingerprint = source_fingerprint(settings, self._config)
-            with closing(make_pool(self._recipe(), settings.workers, settings.limits)) as pool:
+            self._work.fingerprint = source_fingerprint(self._shared.settings, self._config)
+            with closing(self._pool()) as pool:
                 start_alone(started, source)
                 # Otherwise the stages start at the first change, and a run with none starts none.
                 if acts and source._acts_first():
@@ -144,7 +163,8 @@ class SourceRun:
 
     def _call(self, step: str, call: Callable[[], None]) -> None:
         try:
-            call()
+            with spent_on("source"):
+                call()
         except (Exception, SystemExit) as error:
             who = f"the source '{self._work.name}'"
             raise DocweirError(f"{who} failed in `{step}`: {describe(error)}") from error
@@ -284,8 +304,8 @@ class SourceRun:
             if work.passes
             else Differences(work, delivery, owed)
         )
-        workers, batch_size = self._shared.settings.workers, self._config.tree.batch_size
-        dispatcher = Dispatcher(pool, differences, delivery, workers, batch_size, self._stop_if_due)
+        batch_size = self._config.tree.batch_size
+        dispatcher = Dispatcher(pool, differences, delivery, batch_size, self._stop_if_due)
         with closing(differences), closing(dispatcher):
             self._work_off(reading, dispatcher, pool)
         # A source that lists nothing of its own is its one item, and fails with it.
@@ -296,12 +316,13 @@ class SourceRun:
 
     def _work_off(self, reading: Reading, dispatcher: Dispatcher, pool: Pool) -> None:
         delivery, progress = self._delivery, self._shared.progress
-        due_so_far = 0
+        due_so_far, times = 0, self._work.counts.times
         while not (reading.ended and dispatcher.idle):
             stopping = self._shared.stop.is_set() and not reading.wind_up()
             busy = not stopping and reading.has_more_now and dispatcher.has_room
             if busy:
-                reading.gather()
+                with spent_on("source"):
+                    reading.gather()
             with delivery.turn():
                 self._stop_if_due(drained=stopping and not dispatcher.running)
                 if busy:
@@ -315,6 +336,7 @@ class SourceRun:
             progress.items_due, progress.items_done = due_so_far, dispatcher.items_done
             progress.listing = reading.has_more_now
             if dispatcher.running:
+                times.most_workers = max(times.most_workers, pool.size)
                 pool.pump(0 if busy else _PATIENCE)
         with delivery.turn():
             delivery.flush()

@@ -31,8 +31,30 @@ class StageCost:
     """The documents that a memoized stage did not find in the memo."""
 
 
+@dataclass
+class Times:
+    """Seconds. The first four are the coordinator's, and the next three summed over the workers."""
+
+    source: float = 0.0
+    ledger: float = 0.0
+    sink: float = 0.0
+    workers: float = 0.0
+    """Waiting for them."""
+    reading: float = 0.0
+    encoding: float = 0.0
+    """With all else that is no stage, such as conditions."""
+    waiting: float = 0.0
+    """For the coordinator."""
+    most_workers: int = 0
+
+    def add(self, **seconds: float) -> None:
+        for part, more in seconds.items():
+            setattr(self, part, round(getattr(self, part) + more, 6))
+
+
 @dataclass(kw_only=True)
 class SourceSummary(Counts):
+    times: Times = field(default_factory=Times)
     stages: dict[str, StageCost] = field(default_factory=dict)
     status: Literal["ok", "partial", "failed", "skipped"] = "skipped"
 

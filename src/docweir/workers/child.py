@@ -17,10 +17,12 @@ from typing import IO, Any
 
 import msgspec
 
+from docweir.core import copies
 from docweir.core.errors import describe
+from docweir.core.memo import Memo
 from docweir.pipeline.passage import Lookout
 from docweir.workers import frames
-from docweir.workers.messages import Lot, Question, Result, Task
+from docweir.workers.messages import Lot, Question, Recipe, Result, Task
 from docweir.workers.runner import Runner
 
 _SLOW_SECONDS = 0.25
@@ -41,15 +43,15 @@ class _Link(logging.Handler):
             frames.write_frame(self._outgoing, kind, msgspec.msgpack.encode(content))
 
     def ask(self, questions: Sequence[Question]) -> Callable[[], list[bool]]:
-        return self._request(frames.QUESTIONS, questions)
+        return self.request(frames.QUESTIONS, questions)
 
     def spare_room(self) -> int:
-        return int(self._request(frames.ROOM)())
+        return int(self.request(frames.ROOM)())
 
     def lend(self, lot: Lot) -> None:
         self.send(frames.LOT, lot)
 
-    def _request(self, kind: bytes, content: Any = None) -> Callable[[], Any]:
+    def request(self, kind: bytes, content: Any = None) -> Callable[[], Any]:
         self.send(kind, content)
         self._unanswered.append(answer := list[Any]())
         return partial(self._await, answer)
@@ -82,6 +84,23 @@ class _Link(logging.Handler):
             self.send(frames.LOG, (record.name, record.levelno, text))
 
 
+class _FarMemo(Memo):
+    """The coordinator's memo, from another machine."""
+
+    def __init__(self, link: _Link, recipe: Recipe) -> None:
+        super().__init__(recipe.state_folder, 0, read_only=recipe.read_only)
+        self._link, self._is_kept = link, recipe.memo_size > 0
+
+    def get_many(self, input_hashes: list[bytes]) -> list[bytes | None]:
+        if not self._is_kept:
+            return [None] * len(input_hashes)
+        return list(self._link.request(frames.RECALL, input_hashes)())
+
+    def put(self, results: dict[bytes, bytes]) -> None:
+        if self._is_kept and results:
+            self._link.send(frames.REMEMBER, results)
+
+
 def main() -> None:
     incoming, outgoing = _take_standard_streams()
     setup = frames.read_frame(incoming)
@@ -100,7 +119,8 @@ def main() -> None:
                 # The coordinator's word to give up the task. The stages are still stopped.
                 signal.signal(signal.SIGTERM, signal.default_int_handler)
                 stack.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
-                runner = Runner(recipe, lookout)
+                copies.use(recipe.copies)
+                runner = Runner(recipe, lookout, _FarMemo(link, recipe) if recipe.copies else None)
                 runner.start(stack)
                 link.send(frames.READY, [step.name for step in runner.tree.steps])
                 _serve(runner, link)

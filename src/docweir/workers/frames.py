@@ -6,7 +6,9 @@ _LENGTH_BYTES = 8
 
 # A worker's frames start with one of these.
 READY, FAILED, QUESTIONS, RESULTS, DONE, LOG = (bytes([letter]) for letter in b"yfqrdl")
-ROOM, LOT = b"o", b"t"
+ROOM, LOT, RECALL, REMEMBER = b"o", b"t", b"g", b"p"
+# On a cluster, so do those between the coordinator and the worker's host.
+TASK, ANSWER, FILES, KIT, INBOX, HANG_UP, INTERRUPT, DIED = (bytes([one]) for one in b"TAFKIHSD")
 
 
 def write_frame(stream: IO[bytes], *pieces: bytes) -> None:

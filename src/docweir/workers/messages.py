@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 
+from docweir.core.copies import Copies
 from docweir.core.heritage import Heritage
 from docweir.core.kinds import Item
 
@@ -34,6 +35,15 @@ class Recipe:
     read_only: bool
     passes: bool
     """The source's documents pass through, so a delete is an output without data."""
+    copies: Copies | None = None
+    """For a worker on another machine, which also asks the coordinator for the memo."""
+
+
+@dataclass(frozen=True)
+class Cluster:
+    address: str
+    wait: float
+    files: tuple[Path, ...]
 
 
 @dataclass(frozen=True)
@@ -174,6 +184,10 @@ class Origin(Question):
     inherited: bytes
     """Its `inherit` fields as JSON. Empty if the config names none."""
     seen_before: bool
+
+
+CLUSTER = "cluster"
+"""The stage of a crash in which the worker's whole machine was lost."""
 
 
 class Crash(_Message):

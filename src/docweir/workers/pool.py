@@ -14,6 +14,9 @@ from docweir.workers.runner import Runner
 class Pool(Protocol):
     """Starts nothing until it is needed. It calls its owner only from within these methods."""
 
+    size: int
+    """How many workers it may have now."""
+
     def start(self, stop: threading.Event) -> None:
         """Return once the stages have started in at least one worker, or `stop` is set."""
 
@@ -30,6 +33,8 @@ class Pool(Protocol):
 
 class InlinePool:
     """Runs tasks in this process, where a debugger reaches them and no limit is kept."""
+
+    size = 1
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe

@@ -49,7 +49,9 @@ def _widen(*pipes: IO[bytes] | None) -> None:
 
 
 class WorkerProcess:
-    def __init__(self, recipe: Recipe, limits: Limits) -> None:
+    is_gone = False
+
+    def __init__(self, recipe: Recipe, limits: Limits, log_level: int | None = None) -> None:
         self._limits = limits
         self._step_names: list[str] | None = None
         self.unheard = False
@@ -72,7 +74,7 @@ class WorkerProcess:
         theirs = self._launch()
         _widen(self._process.stdin, self._process.stdout)
         self._handle = psutil.Process(self._process.pid)
-        level = logging.getLogger("docweir").getEffectiveLevel()
+        level = log_level or logging.getLogger("docweir").getEffectiveLevel()
         self.send(pickle.dumps((recipe, self._whereabouts_file, theirs, level)))
 
     def _launch(self) -> int:
@@ -136,8 +138,9 @@ class WorkerProcess:
             limit = f"{memory / (1 << 20):.0f} MiB"
             self._condemn(f"passed the memory limit of {limit} (limits.record_memory)", False)
 
-    def begin_task(self) -> None:
+    def begin_task(self, order: bytes) -> None:
         self._spent = {}
+        self.send(order)
 
     def _memory(self, rescan: bool) -> int:
         if rescan:

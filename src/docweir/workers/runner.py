@@ -19,14 +19,14 @@ from docweir.workers.reading import Reader
 
 
 class Runner:
-    def __init__(self, recipe: Recipe, lookout: Lookout) -> None:
+    def __init__(self, recipe: Recipe, lookout: Lookout, memo: Memo | None = None) -> None:
         self._recipe = recipe
         self._lookout = lookout
         with relative_to(recipe.folder):
             self._source = cast(Source, registry.build_entry("source", recipe.source))
             self._sink = cast(Sink, registry.build_entry("sink", recipe.sink))
             self.tree = StageTree(recipe.pipeline, recipe.inherit)
-        self._memo = Memo(recipe.state_folder, recipe.memo_size, read_only=recipe.read_only)
+        self._memo = memo or Memo(recipe.state_folder, recipe.memo_size, read_only=recipe.read_only)
         self._reader = Reader(self._source, recipe, lookout)
         self._outbox: Outbox | None = None
 

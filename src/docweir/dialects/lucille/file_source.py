@@ -34,6 +34,7 @@ from docweir.dialects.lucille.uris import uri_of_file, uri_of_object
 from docweir.sources import bucket_files
 from docweir.sources.file_records import File, Records
 from docweir.sources.files import Files
+from docweir.sources.local_files import Sent
 
 _AT_ONCE = 500
 _MOST_WARNINGS = 10
@@ -255,7 +256,7 @@ class LucilleFiles(Collapsing, Files):
     def _chosen(self, item: Item, records: Records) -> Records:
         return records
 
-    def _records_of(self, file: File, origin: Path | StoredObject) -> Records:
+    def _records_of(self, file: File, origin: Path | Sent | StoredObject) -> Records:
         found = self._located(file.id, origin)
         if self.handler and self.named_as:
             found = replace(found, uri=self.named_as)
@@ -273,11 +274,12 @@ class LucilleFiles(Collapsing, Files):
         self._warn_of_namesake(f"{archive_id}!{name}", name)
         return True
 
-    def _located(self, file_id: str, origin: Path | StoredObject) -> Located:
+    def _located(self, file_id: str, origin: Path | Sent | StoredObject) -> Located:
+        if isinstance(origin, Path | Sent):
+            known_as, path = origin if isinstance(origin, Sent) else (origin, origin)
+            uri, status = self._uri(file_id, known_as), path.stat()
+            return Located(uri, status.st_size, *local_times(status), lambda: path.open("rb"))
         uri = self._uri(file_id, origin)
-        if isinstance(origin, Path):
-            status = origin.stat()
-            return Located(uri, status.st_size, *local_times(status), lambda: origin.open("rb"))
         place = locate(file_id)
         assert place is not None
         modified, created = map(maybe_instant, (origin.modified, origin.created))
@@ -290,10 +292,13 @@ class LucilleFiles(Collapsing, Files):
     def _uri(self, file_id: str, origin: Path | StoredObject) -> str:
         if not isinstance(origin, Path):
             return uri_of_object(file_id)
+        return uri_of_file(self._known_as(file_id, origin))
+
+    def _known_as(self, file_id: str, path: Path) -> Path:
         folder, real_folder = self._folders
-        if folder != real_folder and not os.path.isabs(file_id) and origin.is_relative_to(folder):
-            origin = real_folder / origin.relative_to(folder)
-        return uri_of_file(origin)
+        if folder != real_folder and not os.path.isabs(file_id) and path.is_relative_to(folder):
+            return real_folder / path.relative_to(folder)
+        return path
 
     @cached_property
     def _folders(self) -> tuple[Path, Path]:

@@ -1,0 +1,1 @@
+"""Workers on the machines of a Dask cluster, which share no disk with the coordinator."""
