@@ -135,7 +135,7 @@ def test_the_index_is_that_of_a_local_run(project, cluster):
     assert events(cluster, "start") == events(cluster, "stop")
     index = project.index()
     assert len(index) > 120
-    assert {doc.get("b") for doc in index.values()} == {None, "chatty"}
+    assert {doc["b"] for doc in index.values() if doc["word"] == "TALK"} == {"chatty"}
     assert index == local_index(project)
 
     project.write("docs/001.txt", "other")

@@ -4,6 +4,8 @@ import logging
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,11 @@ log = logging.getLogger("docweir")
 
 _CONNECT_SECONDS = 15.0
 _CENSUS_SECONDS = 0.5
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Dask's client logs a traceback for a lost scheduler, which ends the run with an error."""
+    return not record.exc_info or log.isEnabledFor(logging.DEBUG)
 
 
 class ClusterPool(RelayPool):
@@ -51,6 +58,7 @@ class ClusterPool(RelayPool):
     def _connect(self) -> None:
         if self._client is None:
             distributed, address = require("distributed", "dask"), self._cluster.address
+            logging.getLogger("distributed.client").addFilter(_is_news)
             patience = min(self._cluster.wait, _CONNECT_SECONDS)
             try:
                 self._client = distributed.Client(
@@ -67,14 +75,21 @@ class ClusterPool(RelayPool):
         if time.monotonic() - self._counted >= _CENSUS_SECONDS and not self._closing.is_set():
             self._count()
 
-    def _count(self) -> None:
-        address = self._cluster.address
+    @contextmanager
+    def _asking_the_scheduler(self) -> Iterator[None]:
         with self._launching:
             try:
-                self._threads = self._client.nthreads(callback_timeout=_CONNECT_SECONDS)
+                yield
             except Exception as error:
-                cause = describe(error)
-                raise DocweirError(f"the Dask scheduler at {address} is lost: {cause}") from error
+                raise DocweirError(
+                    f"the Dask scheduler at {self._cluster.address} is lost: {describe(error)}. "
+                    "The next run goes on from here."
+                ) from error
+
+    def _count(self) -> None:
+        address = self._cluster.address
+        with self._asking_the_scheduler():
+            self._threads = self._client.nthreads(callback_timeout=_CONNECT_SECONDS)
             for worker in self._launched:
                 if worker.address not in self._threads:
                     worker.cut_off()
@@ -93,7 +108,7 @@ class ClusterPool(RelayPool):
 
     def _launch(self) -> RemoteWorker | None:
         while not self._closing.is_set():
-            with self._launching:
+            with self._asking_the_scheduler():
                 self._launched = {worker for worker in self._launched if not worker.is_gone}
                 taken = Counter(worker.address for worker in self._launched)
                 if free := Counter(self._threads) - taken:
