@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from clusters import Cluster
+from model_services import ModelService
 from projects import Project, counts, paragraphs, wait_until
 
 pytestmark = pytest.mark.xdist_group("dask")
@@ -202,6 +203,18 @@ def test_the_memo_is_the_coordinators(project, cluster):
         assert again.processed == 8
         assert again.sources["files"].stages["Costly"].costly_calls == 0
     assert sum(events(cluster, "costly").values()) == 8
+
+
+def test_a_rate_holds_across_machines(project, cluster):
+    texts(project, 24)
+    with ModelService() as service:
+        embed = {"url": f"{service.url}/v1", "model": "small", "requests_per_minute": 600}
+        stages = [{"mine.py:Act": {"pause": 0.05}}, {"embed": embed | {"request_texts": 1}}]
+        configure(project, cluster, ["parse", *stages])
+        assert project.sync(workers=None).written == 24
+    assert len(events(cluster, "plain")) == 2
+    # The first requests leave late, as each worker has to set up its client.
+    assert service.times[-1] - service.times[8] >= 1.3
 
 
 @pytest.mark.parametrize("store", ["s3"], indirect=True)

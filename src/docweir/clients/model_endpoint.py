@@ -9,11 +9,11 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import msgspec
 
 from docweir.clients.http import BusyError, HttpClient, HttpOptions, StatusError, check_status
-from docweir.clients.pace import Pace
 from docweir.core import secrets
 from docweir.core.component import Context
 from docweir.core.errors import ConfigError, DocumentError, TransientError
 from docweir.core.options import option
+from docweir.core.pace import Pace
 from docweir.core.values import to_json
 
 if TYPE_CHECKING:
@@ -100,8 +100,9 @@ class Endpoint:
         self.url = address.base.removesuffix(path) + path
         self._address, self._model, self._options = address, model, options
         self._http = HttpClient(options)
+        self._pace = context._pace or Pace(context.state_folder)
         # By run, so that none waits for the turns that a killed one had booked.
-        self._pace = Pace(context.state_folder, ascii((context.run_id, self.url, model)))
+        self._queue = ascii((context.run_id, self.url, model))
 
     def post(self, request: dict[str, Any], tokens: int, shape: type[_Reply]) -> _Reply:
         """Raises DocumentError only if the input is at fault, and else TransientError."""
@@ -110,7 +111,7 @@ class Endpoint:
 
         def body() -> BytesIO:
             # Called for each attempt, so retries keep the pace too.
-            self._pace.take_turn(self._seconds_for(tokens))
+            self._pace.take_turn(self._queue, self._seconds_for(tokens))
             return BytesIO(content)
 
         def read(reply: "httpx.Response") -> bytes:

@@ -16,6 +16,7 @@ from docweir.core.options import declared_options, validate_options
 if TYPE_CHECKING:
     from docweir.core.document import Document
     from docweir.core.memo import Memo
+    from docweir.core.pace import Pace
 
 _MOST_NOTES = 20
 
@@ -58,6 +59,8 @@ class Context:
     read_only: bool = False
     """True in `plan` and in `audit`, when a sink's `start` should create and change nothing."""
     _memo: "Memo | None" = None
+    _pace: "Pace | None" = None
+    """Given on a cluster, whose workers share no state folder."""
     _inherit: tuple[str, ...] = ()
     _generation: str | None = None
     """Small letters and digits that name the new index of a rebuild."""

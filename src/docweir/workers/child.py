@@ -20,6 +20,7 @@ import msgspec
 from docweir.core import copies
 from docweir.core.errors import describe
 from docweir.core.memo import Memo
+from docweir.core.pace import Pace
 from docweir.pipeline.passage import Lookout
 from docweir.workers import frames
 from docweir.workers.messages import Lot, Question, Recipe, Result, Task
@@ -101,6 +102,18 @@ class _FarMemo(Memo):
             self._link.send(frames.REMEMBER, results)
 
 
+class _FarPace(Pace):
+    """The coordinator's turns, from another machine."""
+
+    def __init__(self, link: _Link) -> None:
+        super().__init__(None)
+        self._link = link
+
+    def book(self, key: str, seconds: float) -> float:
+        with self._lock:  # a stage makes its requests in several threads
+            return float(self._link.request(frames.TURN, (key, seconds))())
+
+
 def main() -> None:
     incoming, outgoing = _take_standard_streams()
     setup = frames.read_frame(incoming)
@@ -120,7 +133,8 @@ def main() -> None:
                 signal.signal(signal.SIGTERM, signal.default_int_handler)
                 stack.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
                 copies.use(recipe.copies)
-                runner = Runner(recipe, lookout, _FarMemo(link, recipe) if recipe.copies else None)
+                far = (_FarMemo(link, recipe), _FarPace(link)) if recipe.copies else (None, None)
+                runner = Runner(recipe, lookout, *far)
                 runner.start(stack)
                 link.send(frames.READY, [step.name for step in runner.tree.steps])
                 _serve(runner, link)

@@ -6,7 +6,7 @@ _LENGTH_BYTES = 8
 
 # A worker's frames start with one of these.
 READY, FAILED, QUESTIONS, RESULTS, DONE, LOG = (bytes([letter]) for letter in b"yfqrdl")
-ROOM, LOT, RECALL, REMEMBER = b"o", b"t", b"g", b"p"
+ROOM, LOT, RECALL, REMEMBER, TURN = (bytes([letter]) for letter in b"otgpu")
 # On a cluster, so do those between the coordinator and the worker's host.
 TASK, ANSWER, FILES, KIT, INBOX, HANG_UP, INTERRUPT, DIED = (bytes([one]) for one in b"TAFKIHSD")
 

@@ -9,6 +9,7 @@ from docweir.core.component import Context, bind, start_on
 from docweir.core.kinds import Sink, Source
 from docweir.core.memo import Memo
 from docweir.core.options import relative_to
+from docweir.core.pace import Pace
 from docweir.pipeline.passage import Lookout
 from docweir.pipeline.tree import StageTree
 from docweir.workers.lending import Lender, borrowed
@@ -19,8 +20,10 @@ from docweir.workers.reading import Reader
 
 
 class Runner:
-    def __init__(self, recipe: Recipe, lookout: Lookout, memo: Memo | None = None) -> None:
-        self._recipe = recipe
+    def __init__(
+        self, recipe: Recipe, lookout: Lookout, memo: Memo | None = None, pace: Pace | None = None
+    ) -> None:
+        self._recipe, self._pace = recipe, pace
         self._lookout = lookout
         with relative_to(recipe.folder):
             self._source = cast(Source, registry.build_entry("source", recipe.source))
@@ -38,6 +41,7 @@ class Runner:
             recipe.state_folder,
             recipe.read_only,
             _memo=stack.enter_context(closing(self._memo)),
+            _pace=self._pace,
             _inherit=recipe.inherit,
             _activity=self._lookout.activity,
         )

@@ -22,7 +22,7 @@ from docweir.workers.messages import Limits, Recipe
 from docweir.workers.process import WorkerProcess
 
 _WATCH_SECONDS = 0.05
-_REQUESTS = (frames.QUESTIONS, frames.ROOM, frames.RECALL)
+_REQUESTS = (frames.QUESTIONS, frames.ROOM, frames.RECALL, frames.TURN)
 
 
 def serve(name: str, coordinators_version: str) -> None:

@@ -17,6 +17,7 @@ import msgspec
 from docweir.core.errors import DocweirError, describe
 from docweir.core.kinds import Source
 from docweir.core.memo import Memo
+from docweir.core.pace import Pace
 from docweir.workers import frames
 from docweir.workers.cluster.channel import Channel
 from docweir.workers.cluster.parcels import Parcels
@@ -56,6 +57,7 @@ class RemoteWorker:
         self._numbers = itertools.count()
         recipe, name = setup.recipe, f"docweir-{uuid.uuid4().hex}"
         self._memo = Memo(recipe.state_folder, recipe.memo_size, read_only=recipe.read_only)
+        self._pace = Pace(recipe.state_folder)
         self._channel = Channel(client, f"{name}-answers", f"{name}-orders")
         self._future = client.submit(
             _starter(), name, version("docweir"), key=name, workers=[address], priority=1
@@ -98,7 +100,7 @@ class RemoteWorker:
         self._channel.send(frames.ANSWER + frame)
 
     def receive(self) -> bytes | None:
-        """The process's next frame. Those for the memo, and the host's own, end here."""
+        """The process's next frame. Those for the memo, for turns, and the host's own end here."""
         decode = msgspec.msgpack.decode
         while self._crash is None and (frame := self._channel.receive()):
             kind, content = frame[:1], memoryview(frame)[1:]
@@ -106,6 +108,8 @@ class RemoteWorker:
                 self.send(msgspec.msgpack.encode(self._memo.get_many(decode(content))))
             elif kind == frames.REMEMBER:
                 self._memo.put(decode(content))
+            elif kind == frames.TURN:
+                self.send(msgspec.msgpack.encode(self._pace.book(*decode(content))))
             elif kind == frames.KIT:
                 if not decode(content):
                     self._send_kit()
@@ -149,3 +153,4 @@ class RemoteWorker:
         self._channel.close(alone=self._is_cut_off)
         self._future.release()
         self._memo.close()
+        self._pace.close()

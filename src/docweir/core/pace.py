@@ -12,30 +12,32 @@ _FILE_NAME = "pace.db"
 
 
 class Pace:
-    """A queue of turns for all who use the same `key`. Without a folder, for this object alone."""
+    """A queue of turns for each key. Without a folder, they are for this object alone."""
 
-    def __init__(self, state_folder: Path | None, key: str) -> None:
+    def __init__(self, state_folder: Path | None) -> None:
         self._file = state_folder / _FILE_NAME if state_folder else ":memory:"
-        self._key = key
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
 
-    def take_turn(self, seconds: float) -> None:
+    def take_turn(self, key: str, seconds: float) -> None:
         """Wait for a turn. The next one begins `seconds` after it."""
-        if not seconds:
-            return
+        if seconds:
+            time.sleep(self.book(key, seconds))
+
+    def book(self, key: str, seconds: float) -> float:
+        """Returns the seconds until the turn."""
         try:
             with self._lock, transaction(db := self._connection()):
                 now = time.time()
                 db.execute("DELETE FROM queues WHERE free <= ?", (now,))
-                row = db.execute("SELECT free FROM queues WHERE key = ?", (self._key,)).fetchone()
-                turn = row[0] if row else now
-                db.execute("REPLACE INTO queues VALUES (?, ?)", (self._key, turn + seconds))
+                row = db.execute("SELECT free FROM queues WHERE key = ?", (key,)).fetchone()
+                turn: float = row[0] if row else now
+                db.execute("REPLACE INTO queues VALUES (?, ?)", (key, turn + seconds))
         except sqlite3.Error as error:
             raise TransientError(
                 f"cannot keep the rate limit in {self._file}: {error}. It is safe to delete"
             ) from error
-        time.sleep(max(turn - time.time(), 0))
+        return max(turn - time.time(), 0)
 
     def close(self) -> None:
         if self._db is not None:
