@@ -245,6 +245,7 @@ def test_the_standalone_importer_writes_text_and_metadata(project):
     project.write("in/a.txt", "café")
     project.write("in_a.txt", "tea")
     assert project.cli("check", "-c", "importer.yaml").returncode == 0
+    assert "with `docweir try`" in project.cli("run", "-c", "importer.yaml").stderr
     result = project.cli("try", "-c", "importer.yaml", "in/a.txt", "in_a.txt", "--output", "out")
     assert [json.loads(line)["content"] for line in result.stdout.splitlines()] == ["café", "tea"]
     texts = [file.read_text("utf-8") for file in (project.folder / "out").glob("*.txt")]

@@ -95,14 +95,14 @@ def test_a_template_gets_values_as_text(project, opensearch, parts):
             {"template": json.dumps(template)},
             {"template_id": opensearch.index},
         ):
-            summary, names = looked_up(project, parts | given | {"params": "kind"}, *records)
+            summary, names = looked_up(project, parts | given | {"parameters": "kind"}, *records)
             assert (summary.status, names) == ("ok", {"a": "nut", "b": "odd", "c": None})
     finally:
         opensearch.call("DELETE", f"/_scripts/{opensearch.index}")
 
 
 def test_a_value_that_a_template_cannot_take_fails_alone(project, parts):
-    stage = parts | {"template": {"query": {"term": {"n_i": "{{n}}"}}}, "params": ["n"]}
+    stage = parts | {"template": {"query": {"term": {"n_i": "{{n}}"}}}, "parameters": ["n"]}
     summary, names = looked_up(project, stage, {"id": "a", "n": 1}, {"id": "b", "n": "x"})
     assert (summary.failed, names) == (1, {"a": "bolt"})
     assert not counts(project.sync()).get("failed")
@@ -122,7 +122,7 @@ def test_a_missing_index_is_an_outage(project, opensearch, parts, ending):
     [
         ({"index": None}, "'index' is required"),
         ({"server": "solr"}, "`index` is for OpenSearch and Elasticsearch only"),
-        ({"params": ["a"]}, "needs a `template`"),
+        ({"parameters": ["a"]}, "needs a `template`"),
         ({"template_id": "t", "match_field": "a"}, "no `key_field` or `match_field`"),
         ({"fields": []}, "should not be empty"),
     ],

@@ -25,10 +25,10 @@ def read(name, options, value):
         ("", "1-SEPT-2024\u00a03:05\u202fPM", "2024-09-01T15:05:00Z"),
         ("", " ", None),
         ("order: month_first", "03/04/2024", "2024-03-04"),
-        ("zone: America/New_York", "2024-07-01 12:00", "2024-07-01T16:00:00Z"),
-        ("zone: '+05:30'", "2024-07-01T12:00Z", "2024-07-01T12:00:00Z"),
+        ("timezone: America/New_York", "2024-07-01 12:00", "2024-07-01T16:00:00Z"),
+        ("timezone: '+05:30'", "2024-07-01T12:00Z", "2024-07-01T12:00:00Z"),
         ("formats: ['%d.%m.%y', epoch]", ["1.2.03", 60], ["2003-02-01", "1970-01-01T00:01:00Z"]),
-        ("formats: '%Y%m%d %H %Z', zone: Asia/Tokyo", "20240301 12 GMT", "2024-03-01T12:00:00Z"),
+        ("formats: '%Y%m%d %H %Z', timezone: Asia/Tokyo", "20240301 12 GMT", "2024-03-01T12:00:00Z"),
         ("formats: epoch_millis", "-1000", "1969-12-31T23:59:59Z"),
         ("output_format: '%Y'", [date(2020, 1, 1), "1 May 2021"], ["2020", "2021"]),
         ("if_invalid: keep", "soon", "soon"),
@@ -91,7 +91,7 @@ def test_a_bad_value_fails_and_says_why(stage, text, message):
 @pytest.mark.parametrize(
     ("stage", "message"),
     [
-        ("parse_date: {field: x, zone: Mars}", "not a time zone"),
+        ("parse_date: {field: x, timezone: Mars}", "not a time zone"),
         ("parse_date: {field: x, formats: yyyy-MM-dd}", "not a `strptime` pattern"),
         ("parse_json: {paths: {a: '$['}}", "not a valid JSONPath"),
         ("apply_jsonata: {expression: '('}", "not valid"),

@@ -41,9 +41,13 @@ class Config:
             raise self._file.error([Problem(hint)])
         self._data: dict[str, Any] = self._file.data
 
+    @property
+    def _is_an_importers(self) -> bool:
+        return isinstance(self._file, ForeignFile) and self._file.dialect == "norconex"
+
     def check(self) -> list[str]:
         """The names of the sources. A Norconex config has only a pipeline."""
-        if isinstance(self._file, ForeignFile) and self._file.dialect == "norconex":
+        if self._is_an_importers:
             self.pipeline()
             return []
         return [source.name for source in self.settings().sources]
@@ -203,6 +207,10 @@ class Config:
 
     def _sources(self, problems: Problems) -> list[SourceSettings]:
         entries = self._data.get("sources")
+        if self._is_an_importers:
+            ways = "Give it files with `docweir try`, or `docweir convert` it and add `sources`."
+            problems.add(f"a Norconex importer's config has no source. {ways}", "sources")
+            return []
         if not entries or not isinstance(entries, list):
             example = "`sources:` and below it `- files: {paths: [docs]}`"
             problems.add(f"a config needs a list of sources, such as {example}.", "sources")

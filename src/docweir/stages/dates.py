@@ -66,19 +66,19 @@ class ParseDate(Converts):
         "`epoch_millis`, which also read numbers.",
     )
     order: Literal["day_first", "month_first"] | None = option(None, "How to read `03/04/2024`.")
-    zone: str = option("UTC", "The zone of a time that names none, such as `Europe/Oslo`.")
+    timezone: str = option("UTC", "The zone of a time that names none, such as `Europe/Oslo`.")
     output_format: str | None = option(None, "Write a text instead, by this `strftime` pattern.")
 
     _examples = (
         Example(
-            "parse_date: {field: [sent, due], order: day_first, zone: Europe/Oslo}",
+            "parse_date: {field: [sent, due], order: day_first, timezone: Europe/Oslo}",
             given={"id": "a", "sent": "03.04.2024 14:30", "due": "May 1, 2024"},
             gives=[{"id": "a", "sent": "2024-04-03T12:30:00Z", "due": "2024-05-01"}],
         ),
     )
 
     def check(self) -> None:
-        self._zone = zone_named(self.zone)
+        self._zone = zone_named(self.timezone)
         for form in (form for form in self.formats if form not in _UNITS):
             if "%" not in form or set(re.findall("%(.?)", form)) - set(
                 "aAwdbBmyYHIpMSfzZjUWcxXGuV%"

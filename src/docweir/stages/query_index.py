@@ -36,10 +36,10 @@ class QueryIndex(ReaderOptions, Stage):
         None, "The field of the index that has exactly that value, instead of the id."
     )
     template: dict[str, Any] | str | None = option(
-        None, "A search template to use instead, in which `{{name}}` stands for one of `params`."
+        None, "A search template to use instead, in which `{{name}}` stands for one of `parameters`."
     )
     template_id: str | None = option(None, "The name of a template that the server has stored.")
-    params: TextList = option([], "The fields that the template gets, if the document has them.")
+    parameters: TextList = option([], "The fields that the template gets, if the document has them.")
     max_hits: int = option(
         1, "With more than 1, each field gets a list of the values of that many hits.", ge=1
     )
@@ -75,9 +75,9 @@ class QueryIndex(ReaderOptions, Stage):
         self._template: dict[str, Any] = {"source": self.template} if self.template else {}
         self._template |= {"id": self.template_id} if self.template_id else {}
         if self._template and (self.match_field or self.key_field != "id"):
-            raise ConfigError("a template takes `params`, and no `key_field` or `match_field`.")
-        if self.params and not self._template:
-            raise ConfigError("`params` needs a `template` or a `template_id`.", option="params")
+            raise ConfigError("a template takes `parameters`, and no `key_field` or `match_field`.")
+        if self.parameters and not self._template:
+            raise ConfigError("`parameters` needs a `template` or a `template_id`.", option="parameters")
         fields = self.fields
         self._targets = fields if isinstance(fields, dict) else {name: name for name in fields}
 
@@ -101,7 +101,7 @@ class QueryIndex(ReaderOptions, Stage):
         return [value for value in values if value is not None and value != ""]
 
     def _params_of(self, doc: Document) -> dict[str, Any]:
-        return {name: value for name in self.params if (value := _value(doc, name)) is not None}
+        return {name: value for name in self.parameters if (value := _value(doc, name)) is not None}
 
     def _answers(self, questions: list[Any]) -> list[Answer]:
         try:

@@ -55,7 +55,7 @@ class SearchTemplate(_LucilleQueryIndex):
     fields: dict[str, str] = option(
         ..., "The field for each JSON Pointer into the answer. An empty pointer is all of it."
     )
-    required: TextList = option([], "Further `params`, without which there is no search.")
+    required: TextList = option([], "Further `parameters`, without which there is no search.")
 
     def check(self) -> None:
         super().check()
@@ -74,7 +74,7 @@ class SearchTemplate(_LucilleQueryIndex):
         super().process_batch(complete)
 
     def _params_of(self, doc: Document) -> dict[str, Any]:
-        names = (*self.required, *self.params)
+        names = (*self.required, *self.parameters)
         return {name: as_sent(value_of(doc, name)) for name in names if has(doc, name)}
 
     def _copy(self, doc: Document, answer: Answer) -> None:
@@ -131,7 +131,7 @@ def _query_opensearch(options: LucilleOptions) -> Entry:
         template=request.get("source"),
         template_id=name or request.get("id"),
         required=options.texts("requiredParamNames", []) or None,
-        params=options.texts("optionalParamNames", []) or None,
+        parameters=options.texts("optionalParamNames", []) or None,
         fields={pointer: options.text("destinationField", "response")},
     )
 
