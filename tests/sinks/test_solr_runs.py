@@ -224,6 +224,8 @@ def test_after_the_server_is_killed_the_next_run_equals_a_fresh_build(project, s
         finally:
             solr.control("start")
         assert wait_until(lambda: project.sync().status == "ok", 60)
+        # Solr ignores commits while it replays its log.
+        wait_until(lambda: solr.update({"commit": {}}) or len(solr.found("text:plum")) == 1100, 60)
         mended = solr.documents()
         solr.update({"delete": {"query": "*:*"}})
         assert project.sync(full=True).written == 1100
