@@ -45,7 +45,13 @@ class Reader:
 
     def changed(self, task: Task, outbox: Outbox) -> Groups:
         """The records to process, the bad ones and each item's end, in order. A group is of one
-        item. It reads on while the coordinator looks up which of the last batch have changed."""
+        item."""
+        groups = self._wanted(task, outbox)
+        has_guilty = any(job.guilty for job in task.jobs)
+        return _with_failures_sent(groups, outbox) if has_guilty else groups
+
+    def _wanted(self, task: Task, outbox: Outbox) -> Groups:
+        """It reads on while the coordinator looks up which of the last batch have changed."""
         asking: list[list[Passage]] = []
         asked: Groups | None = None
         count = self._bytes_read = 0
@@ -58,10 +64,14 @@ class Reader:
                     continue
                 asking.append(group)
                 count += len(group)
-                if count >= _QUESTIONS_AT_ONCE or self._bytes_read >= _BYTES_AT_ONCE:
+                must_wait = _ends_in_a_file(group)
+                if must_wait or count >= _QUESTIONS_AT_ONCE or self._bytes_read >= _BYTES_AT_ONCE:
                     yield from asked or ()
                     asked, asking = outbox.wanted(asking), []
                     count = self._bytes_read = 0
+                    if must_wait:
+                        yield from asked
+                        asked = None
         yield from asked or ()
         yield from outbox.wanted(asking)
 
@@ -81,9 +91,13 @@ class Reader:
                     group += self._rows(found, job, position - 1, first)
                     found = []
                     group.append(self._record(one, job, position - 1, first))
+                    if _ends_in_a_file(group):
+                        yield group
+                        group, deadline = [], perf_counter() + _GROUP_SECONDS
                     self._approach(job, position, first)
                 if position % MOST_IN_A_GROUP == 1 or perf_counter() > deadline:
-                    yield group + self._rows(found, job, position, first)
+                    if group := group + self._rows(found, job, position, first):
+                        yield group
                     group, found, deadline = [], [], perf_counter() + _GROUP_SECONDS
                     self._approach(job, position, first)
                 whereabouts[FAMILY] = first + position
@@ -175,6 +189,25 @@ class Reader:
 
 def _are_usual(docs: list[Document]) -> bool:
     return len(docs) > 1 and all(type(d.id) is str and d.id and d.action == "add" for d in docs)
+
+
+def _ends_in_a_file(group: list[Passage]) -> bool:
+    """Whether the last record needs a file, which its source may remove once it reads on."""
+    blob = group[-1].doc._blob
+    return blob is not None and blob.path is not None and blob._data is None
+
+
+def _with_failures_sent(groups: Groups, outbox: Outbox) -> Groups:
+    """A record that has killed a worker is reported before the next can kill this one. Otherwise
+    the coordinator could not stop a run in which they all do."""
+    for group in groups:
+        start = 0
+        for end in [place for place, one in enumerate(group, 1) if one.fate == "failed"]:
+            yield group[start:end]
+            outbox.send()
+            start = end
+        if start < len(group):
+            yield group[start:]
 
 
 def condemn_if_guilty(record: Passage, job: Job) -> None:
