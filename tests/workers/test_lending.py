@@ -42,6 +42,14 @@ class Odd(Source):
             elif n % 50 == 3:
                 doc.attach(Document(f"{n}c", {"n": n}))
             yield doc
+
+class Code(str):
+    def __new__(cls, kind, number):
+        return super().__new__(cls, f"{kind}-{number}")
+
+class Coded(Source):
+    def read(self, item):
+        return (Document(str(n), {"text": "plain", "code": Code("a", n)}) for n in range(900))
 """
 
 
@@ -109,6 +117,17 @@ def test_a_row_that_kills_its_worker_fails_alone_whoever_has_it(project, stage):
     assert counts(project.sync(workers=2)) == {"unchanged": ROWS}
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_repeated_ids_are_not_taken_for_another_order_when_a_worker_dies(project, workers):
+    prepare(project)
+    project.sync()
+    changed = {n: f"{n},other" for n in range(ROWS)}
+    prepare(project, changed | {20: "10,later", 500: "500,die once", 800: "700,later"})
+    summary = project.sync(workers=workers)
+    assert counts(summary) == {"processed": 898, "written": 898, "deleted": 2}
+    assert len(summary.conflicts) == 2
+
+
 def test_results_that_wait_may_do_so_on_disk(project, monkeypatch):
     monkeypatch.setattr("docweir.sync.loans.MOST_HELD_BYTES", 5000)
     prepare(project, {n: f"{n},split" for n in (450, 520)})
@@ -134,6 +153,12 @@ def test_children_travel_with_their_record_and_what_cannot_travel_stays(project)
     assert ids(project) == all_but()
     assert sum("children" in doc for doc in written(project)) == 18
     assert sum("call" in doc for doc in written(project)) == 3
+
+
+def test_a_value_that_can_be_pickled_but_not_unpickled_stays(project):
+    prepare(project, sources=["mine.py:Coded"])
+    assert counts(project.sync(workers=2)) == {"processed": ROWS, "written": ROWS}
+    assert [doc["code"] for doc in written(project)] == [f"a-{n}" for n in range(ROWS)]
 
 
 @pytest.mark.parametrize("keys", [range(0), range(3, 9), range(250, 256), range(255, 1030)])

@@ -75,14 +75,14 @@ class Differences:
             record = stored[question.item].get(question.id)
             if question.position <= item.position:
                 answers.append(False)
-                if not (item.subject or (record and record.position == question.position)):
+                if not (item.subject or (record and _keeps_order(item, record, question))):
                     self._distrust_order(item)
             elif record is None:
                 answers.append(bool(item.subject) or not item.only_owed)
             elif record.key in self._seen and record.position != question.position:
                 # A repeated id. It is reported when its result comes.
                 answers.append(not item.only_owed)
-                if item.redone:
+                if item.redone and not _keeps_order(item, record, question):
                     self._distrust_order(item)
             else:
                 changed = process_all or record.hash != question.hash
@@ -95,6 +95,8 @@ class Differences:
                 if record.position != question.position:
                     record.position = question.position
                     moved.append((record.position, record.key))
+                if item.in_place:
+                    item.in_place.add(record.key)
         self._ledger.records.move(moved)
         return answers
 
@@ -188,6 +190,8 @@ class Differences:
             self._seen.add(found.key)
             item.records += 1
         found.position = part.position
+        if item.in_place:
+            item.in_place.add(found.key)
         return RecordWork(item, found.key, part.id, part.position, known, attempts=attempts)
 
     def _take_part(self, record: RecordWork, part: Part, contests: Contests) -> str | None:
@@ -292,6 +296,15 @@ class Differences:
                 f"stopped early, as {LIKE_FAILURES} records in a row failed alike in "
                 f"'{outage.stage}': {outage.cause}. The next run goes on from here."
             )
+
+
+def _keeps_order(item: ItemWork, record: StoredRecord, question: Question) -> bool:
+    """Whether a record that is read again is where it was, or repeats the id of one that is."""
+    if item.in_place is None:
+        return record.position == question.position
+    if record.position == question.position:
+        item.in_place.add(record.key)
+    return record.key in item.in_place
 
 
 def _descends_from(ids: set[str], doc_id: str, lineage: str | None) -> bool:

@@ -11,6 +11,7 @@ from docweir.core.errors import DocweirError
 from docweir.core.kinds import Item
 from docweir.sync.delivery import Delivery
 from docweir.sync.differences import Differences
+from docweir.sync.keyset import KeySet
 from docweir.sync.loans import Line, Shelf, Stretch
 from docweir.sync.work import ItemWork
 from docweir.workers.messages import (
@@ -204,6 +205,7 @@ class Dispatcher:
         for job in jobs:
             item = in_hand[job.key]
             job.known, item.redone, item.open_record = True, True, None
+            item.in_place = KeySet()
             if line := self._lines.pop(job.key, None):
                 line.give_up()
         if jobs:

@@ -90,6 +90,8 @@ class ItemWork:
     attempts: Attempts | None = None
     redone: bool = False
     """A worker was lost with it, and positions are trusted to tell what had been taken."""
+    in_place: KeySet | None = None
+    """Since that loss, the records that have come at their own positions."""
     suspects: tuple[int, ...] = ()
     """The tags of the records at which a worker has died once."""
     subject: "Callable[[], RecordWork] | None" = None

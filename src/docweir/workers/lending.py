@@ -4,11 +4,13 @@ The worker that reads it cuts its records into lots, and lends some to workers t
 do. In each lot's place it sends a notice, by which the coordinator puts the results in order.
 """
 
+import io
 import math
 import pickle
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Any
 
 from docweir.core.blob import Blob
 from docweir.core.document import Document
@@ -21,6 +23,8 @@ from docweir.workers.reading import condemn_if_guilty, notice
 LOT_SECONDS = 0.04
 BUSY_BEFORE_LENDING = 0.1
 """Seconds. An item that takes less is not worth starting another worker."""
+_RELIABLE = {"builtins", "datetime", "decimal", "zoneinfo", "docweir"}
+"""The packages whose objects are known to come out of a pickle again."""
 
 
 class Lender:
@@ -104,11 +108,26 @@ def _ends_item(group: list[Passage]) -> bool:
     return type(group[-1].family.origin) is ItemEnd
 
 
+class _Pickler(pickle.Pickler):
+    has_met_strangers = False
+
+    def reducer_override(self, value: object) -> Any:
+        """Not called for text, numbers, lists and maps."""
+        if type(value).__module__.partition(".")[0] not in _RELIABLE:
+            self.has_met_strangers = True
+        return NotImplemented
+
+
 def _pickled(group: list[Passage]) -> bytes | None:
+    """None if another worker could not make the records again."""
+    pickler = _Pickler(stream := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
     try:
-        return pickle.dumps(list(map(_packed, group)), pickle.HIGHEST_PROTOCOL)
+        pickler.dump(list(map(_packed, group)))
+        if pickler.has_met_strangers:
+            pickle.loads(stream.getvalue())
     except Exception:  # a source may put anything in a field, and pickle raises anything
         return None
+    return stream.getvalue()
 
 
 def _packed(passage: Passage) -> object:
