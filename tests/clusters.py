@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
@@ -64,6 +64,20 @@ class Cluster:
         self.workers.remove(worker)
         worker.kill()
         worker.wait()
+
+    @contextmanager
+    def occupying(self, address):
+        """Somebody else's task holds this worker's only thread."""
+        import distributed
+
+        begun, over = (distributed.Event(client=self.client) for _ in range(2))
+        task = self.client.submit(lambda: (begun.set(), over.wait()), workers=[address])
+        begun.wait(60)
+        try:
+            yield
+        finally:
+            over.set()
+            task.result(60)
 
     def programs(self):
         """What the workers have started."""

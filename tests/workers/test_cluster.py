@@ -279,6 +279,21 @@ def test_a_coordinator_that_ends_leaves_nothing_behind_and_loses_nothing(project
     assert len(project.index()) == 60
 
 
+def test_a_worker_that_is_busy_with_other_tasks_holds_nothing_up(project, cluster):
+    texts(project, 1)
+    configure(project, cluster, ["parse"])
+    # It is the one that a run turns to first.
+    with cluster.occupying(busy := next(iter(cluster.client.nthreads()))):
+        with project.spawn("run") as run:
+            try:
+                _, err = run.communicate(timeout=50)
+            finally:
+                run.kill()
+        assert (run.returncode, len(project.index())) == (0, 1)
+        assert f"the Dask worker {busy} has not begun" in err
+    wait_until(lambda: not (cluster.programs() or cluster.queues()))
+
+
 def test_a_stage_that_cannot_start_fails_the_run(project, cluster):
     texts(project, 1)
     configure(project, cluster, [{"look_up": {"field": "a", "file": "absent.csv"}}])

@@ -62,6 +62,8 @@ class RelayPool:
         self._workers: set[Worker] = set()
         self._workers_lock = threading.Lock()
         self._outstanding = 0
+        self._held_up = 0
+        """How many relays wait for a machine that is busy with something else."""
         self._ready = False
         self._closing = threading.Event()
         self._closed = threading.Event()
@@ -91,7 +93,7 @@ class RelayPool:
         self._grow()
 
     def _grow(self) -> None:
-        while len(self._relays) < min(self._outstanding, self.size):
+        while len(self._relays) < min(max(self._outstanding, 1) + self._held_up, self.size):
             self._add_relay()
 
     def pump(self, timeout: float) -> None:

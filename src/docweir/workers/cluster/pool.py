@@ -45,6 +45,7 @@ class ClusterPool(RelayPool):
         self._launched: set[RemoteWorker] = set()
         self._launching = threading.Lock()
         self._counted = 0.0
+        self._reported: set[str] = set()
         self._empty_since: float | None = None
 
     def start(self, stop: threading.Event) -> None:
@@ -72,8 +73,26 @@ class ClusterPool(RelayPool):
 
     def _watch_once(self) -> None:
         super()._watch_once()
-        if time.monotonic() - self._counted >= _CENSUS_SECONDS and not self._closing.is_set():
+        if self._closing.is_set():
+            self._withdraw()
+        elif time.monotonic() - self._counted >= _CENSUS_SECONDS:
             self._count()
+            self._note_held_up()
+
+    def _withdraw(self) -> None:
+        """A worker without a process has no stage to stop, so the run's end need not wait."""
+        with self._launching:
+            for worker in self._launched:
+                if not worker.has_process:
+                    worker.kill()
+
+    def _note_held_up(self) -> None:
+        with self._launching:
+            addresses = [worker.address for worker in self._launched if worker.is_held_up]
+        self._held_up = len(addresses)
+        for address in set(addresses) - self._reported:
+            log.warning("the Dask worker %s has not begun; it may have other tasks", address)
+            self._reported.add(address)
 
     @contextmanager
     def _asking_the_scheduler(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ import itertools
 import logging
 import os
 import pickle
+import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,6 +23,8 @@ from docweir.workers import frames
 from docweir.workers.cluster.channel import Channel
 from docweir.workers.cluster.parcels import Parcels
 from docweir.workers.messages import CLUSTER, Crash, Limits, Recipe, Task
+
+_PATIENCE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class RemoteWorker:
         self._is_cut_off = False
         self._refusal: str | None = None
         self._inbox = ""
+        self._answer_due: float | None = time.monotonic() + _PATIENCE_SECONDS
         self._numbers = itertools.count()
         recipe, name = setup.recipe, f"docweir-{uuid.uuid4().hex}"
         self._memo = Memo(recipe.state_folder, recipe.memo_size, read_only=recipe.read_only)
@@ -68,6 +72,16 @@ class RemoteWorker:
     @property
     def is_gone(self) -> bool:
         return not self._channel.is_open
+
+    @property
+    def is_held_up(self) -> bool:
+        """Dask has not begun its host, which needs a free thread for a moment."""
+        due = self._answer_due
+        return due is not None and time.monotonic() > due and not self.is_gone
+
+    @property
+    def has_process(self) -> bool:
+        return bool(self._inbox)
 
     def cut_off(self) -> None:
         """Its Dask worker has left the cluster."""
@@ -111,6 +125,7 @@ class RemoteWorker:
             elif kind == frames.TURN:
                 self.send(msgspec.msgpack.encode(self._pace.book(*decode(content))))
             elif kind == frames.KIT:
+                self._answer_due = None
                 if not decode(content):
                     self._send_kit()
             elif kind == frames.INBOX:
