@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -332,6 +333,21 @@ def test_a_lost_scheduler_ends_the_run(project, projects, tmp_path):
     assert run.returncode == 1
     assert "the Dask scheduler at" in err
     assert "Traceback" not in err
+
+
+def test_a_silent_scheduler_ends_the_run(project, projects, tmp_path, monkeypatch):
+    monkeypatch.setattr("docweir.workers.cluster.pool._CONNECT_SECONDS", 3.0)
+    texts(project, 100)
+    with closing(Cluster(tmp_path, projects)) as cluster, ThreadPoolExecutor() as beside:
+        cluster.resize(1)
+        configure(project, cluster, ["parse", {"mine.py:Act": {"pause": 0.1}}])
+        run = beside.submit(project.sync, workers=None)
+        wait_until(lambda: events(cluster, "plain"))
+        cluster.scheduler.send_signal(signal.SIGSTOP)
+        try:
+            assert "is lost" in run.result(60).error
+        finally:
+            cluster.scheduler.kill()
 
 
 def test_a_scheduler_that_cannot_be_reached(project):

@@ -100,8 +100,11 @@ class ClusterPool(RelayPool):
             try:
                 yield
             except Exception as error:
+                # If it has only fallen silent, whatever is sent through it would wait for ever.
+                for worker in self._launched:
+                    worker.kill()
                 raise DocweirError(
-                    f"the Dask scheduler at {self._cluster.address} is lost: {describe(error)}. "
+                    f"the Dask scheduler at {self._cluster.address} is lost ({describe(error)}). "
                     "The next run goes on from here."
                 ) from error
 
