@@ -57,8 +57,10 @@ class Costly(Stage):
             doc["length"] = len(doc["text"])
 
 class Greet(Stage):
+    file: str = "more/greeting.txt"
+
     def process(self, doc):
-        doc["greeting"] = (self.context.folder / "more/greeting.txt").read_text()
+        doc["greeting"] = (self.context.folder / self.file).read_text()
 """
 
 
@@ -227,6 +229,17 @@ def test_workers_read_buckets_and_are_sent_further_files(project, cluster, store
     assert counts(project.sync(workers=None)) == {"processed": 1, "written": 1}
     doc = project.index()[url]
     assert (doc["text"], doc["greeting"]) == ("From a bucket", "hello")
+
+
+def test_a_sent_folder_takes_its_linked_folders_along(project, cluster):
+    texts(project, 1)
+    more = project.write("more/other.txt", "").parent
+    (more / "shared").symlink_to(project.write("../shared/greeting.txt", "hello").parent)
+    (more / "up").symlink_to("..")
+    greet = {"mine.py:Greet": {"file": "more/shared/greeting.txt"}}
+    configure(project, cluster, [greet], dask={"files": ["more"]})
+    assert counts(project.sync(workers=None)) == {"processed": 1, "written": 1}
+    assert not list(cluster.folder.glob("**/more/up"))
 
 
 def test_a_streams_changes_keep_their_order(project, cluster):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,13 @@ def _code(component: Component) -> list[Path]:
     return [file for file in code_files(type(component)) if _INSTALLED.isdisjoint(file.parts)]
 
 
-def _files(path: Path) -> list[Path]:
-    found = [Path(top, name) for top, _, names in os.walk(path) for name in names]
-    return [file for file in (path, *found) if file.is_file()]
+def _files(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Links are followed, as the stage would follow them, unless they lead back up."""
+    with suppress(OSError):
+        if path.is_file():
+            yield path
+        elif path.is_dir():
+            real = path.resolve()
+            if not any(folder.is_relative_to(real) for folder in above):
+                for inner in path.iterdir():
+                    yield from _files(inner, (*above, real))
