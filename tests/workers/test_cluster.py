@@ -308,6 +308,24 @@ def test_a_worker_that_is_busy_with_other_tasks_holds_nothing_up(project, cluste
     wait_until(lambda: not (cluster.programs() or cluster.queues()))
 
 
+def test_more_than_512_workers_can_be_listened_to(cluster):
+    from docweir.workers.cluster.channel import Channel
+    from docweir.workers.cluster.pool import connect
+    from docweir.workers.messages import Cluster as Settings
+
+    with connect(Settings(cluster.address, 60, ())) as client, ThreadPoolExecutor(1) as beside:
+        opening = [beside.submit(Channel, client, f"in-{n}", f"out-{n}") for n in range(520)]
+        try:
+            channels = [one.result(30) for one in opening]
+        except TimeoutError:
+            client.close()
+            raise
+        assert len(client.nthreads()) == 2
+        for channel in channels:
+            channel.close(alone=False)
+        wait_until(lambda: not cluster.queues())
+
+
 def test_a_stage_that_cannot_start_fails_the_run(project, cluster):
     texts(project, 1)
     configure(project, cluster, [{"look_up": {"field": "a", "file": "absent.csv"}}])

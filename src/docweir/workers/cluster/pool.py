@@ -24,11 +24,30 @@ log = logging.getLogger("docweir")
 
 _CONNECT_SECONDS = 15.0
 _CENSUS_SECONDS = 0.5
+_MOST_CONNECTIONS = 1 << 16
+"""Each worker's channel holds one all the time. At the limit, 512 in Dask, every call waits."""
 
 
 def _is_news(record: logging.LogRecord) -> bool:
     """Dask's client logs a traceback for a lost scheduler, which ends the run with an error."""
     return not record.exc_info or log.isEnabledFor(logging.DEBUG)
+
+
+def connect(cluster: Cluster) -> Any:
+    distributed = require("distributed", "dask")
+    logging.getLogger("distributed.client").addFilter(_is_news)
+    try:
+        return distributed.Client(
+            cluster.address,
+            timeout=min(cluster.wait, _CONNECT_SECONDS),
+            set_as_default=False,
+            name="docweir",
+            connection_limit=_MOST_CONNECTIONS,
+        )
+    except Exception as error:
+        raise DocweirError(
+            f"cannot reach the Dask scheduler at {cluster.address}: {describe(error)}"
+        ) from error
 
 
 class ClusterPool(RelayPool):
@@ -58,17 +77,7 @@ class ClusterPool(RelayPool):
 
     def _connect(self) -> None:
         if self._client is None:
-            distributed, address = require("distributed", "dask"), self._cluster.address
-            logging.getLogger("distributed.client").addFilter(_is_news)
-            patience = min(self._cluster.wait, _CONNECT_SECONDS)
-            try:
-                self._client = distributed.Client(
-                    address, timeout=patience, set_as_default=False, name="docweir"
-                )
-            except Exception as error:
-                raise DocweirError(
-                    f"cannot reach the Dask scheduler at {address}: {describe(error)}"
-                ) from error
+            self._client = connect(self._cluster)
             self._count()
 
     def _watch_once(self) -> None:
