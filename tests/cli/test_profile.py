@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from docweir.project.profile import _limit
+
 PARTS = """
 class Papers(Source):
     slow: str = ""
@@ -54,6 +56,12 @@ def test_the_slow_part_is_named(project, slow):
     seconds = papers["coordinator"] | papers["in_workers"] | {"stages": papers["stages"]["Think"]}
     assert seconds[slow] >= 1.5
     assert 1.5 <= papers["seconds"] <= summary.seconds + 0.001
+
+
+def test_a_short_run_does_not_blame_the_ledger():
+    coordinator = {"source": 0.0, "ledger": 0.02, "sink": 0.0, "workers": 0.003}
+    in_workers = {"reading": 0.001, "encoding": 0.001, "waiting": 0.0}
+    assert _limit(coordinator, in_workers, {}, 1)[0] == "start"
 
 
 def test_it_reads_as_a_table(project):

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -324,6 +325,20 @@ def test_more_than_512_workers_can_be_listened_to(cluster):
         for channel in channels:
             channel.close(alone=False)
         wait_until(lambda: not cluster.queues())
+
+
+def test_connecting_counts_as_waiting_for_workers(project, cluster, monkeypatch):
+    from docweir.workers.cluster.pool import connect
+
+    def slowly(settings):
+        time.sleep(3)
+        return connect(settings)
+
+    monkeypatch.setattr("docweir.workers.cluster.pool.connect", slowly)
+    texts(project, 1)
+    configure(project, cluster, [])
+    times = project.sync(workers=None).sources["files"].times
+    assert times.ledger < 3 <= times.workers
 
 
 def test_a_stage_that_cannot_start_fails_the_run(project, cluster):

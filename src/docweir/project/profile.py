@@ -13,6 +13,9 @@ from docweir.sync.ledger.history import History
 _FULL = 0.75
 """The share of its time from which a process counts as having none to spare."""
 
+_LEAST_LEDGER_SECONDS = 1.0
+"""Less is mostly what any run pays, and no reason to split a job."""
+
 _ADVICE = {
     "source": "the source. The coordinator spent {share:.0%} of the run on its listing",
     "ledger": "the coordinator, which spent {share:.0%} of the run on the ledger. "
@@ -77,8 +80,9 @@ def _limit(
     work = {"reading": in_workers["reading"], "encoding": in_workers["encoding"]}
     work["stages"] = sum(stages.values())
     busy = sum(work.values()) / seconds
-    if sum(own.values()) / seconds >= min(_FULL, max(busy, 1 - _FULL)):
-        part = max(own, key=own.__getitem__)
+    part = max(own, key=own.__getitem__)
+    is_trifle = part == "ledger" and own[part] < _LEAST_LEDGER_SECONDS
+    if not is_trifle and sum(own.values()) / seconds >= min(_FULL, max(busy, 1 - _FULL)):
         return part, _ADVICE[part].format(share=own[part] / seconds)
     if busy < 1 - _FULL:
         return "start", "starting the workers and their stages. The work itself was short"

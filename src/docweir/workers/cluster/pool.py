@@ -16,6 +16,7 @@ from docweir.core.errors import DocweirError, describe
 from docweir.core.extras import require
 from docweir.core.identity import digest
 from docweir.core.kinds import Source
+from docweir.core.stopwatch import spent_on
 from docweir.workers.cluster.remote import RemoteWorker, Setup
 from docweir.workers.messages import Cluster, Limits, Owner, Recipe, Task
 from docweir.workers.relays import RelayPool
@@ -75,6 +76,7 @@ class ClusterPool(RelayPool):
         self._connect()
         super().submit(task, owner)
 
+    @spent_on("workers")
     def _connect(self) -> None:
         if self._client is None:
             self._client = connect(self._cluster)
