@@ -65,6 +65,14 @@ class Cluster:
         worker.kill()
         worker.wait()
 
+    def restart(self):
+        """The only worker dies, and comes back at the same address."""
+        (address,) = self.client.nthreads()
+        self.resize(0)
+        options = ["--nthreads=1", "--no-nanny", "--worker-port", address.rpartition(":")[2]]
+        self.workers.append(self._start("worker", self.address, *options))
+        self.resize(1)
+
     @contextmanager
     def occupying(self, address):
         """Somebody else's task holds this worker's only thread."""

@@ -167,6 +167,23 @@ def test_a_worker_may_be_killed_and_another_may_join(project, cluster):
     wait_until(lambda: not cluster.queues())
 
 
+def test_a_worker_may_come_back_at_its_address_before_it_is_missed(project, cluster):
+    texts(project, 20)
+    cluster.resize(1)
+    configure(project, cluster, ["parse", {"mine.py:Act": {"pause": 0.1}}])
+    with project.spawn("run") as run:
+        try:
+            wait_until(lambda: events(cluster, "plain"))
+            run.send_signal(signal.SIGSTOP)
+            cluster.restart()
+            run.send_signal(signal.SIGCONT)
+            _, err = run.communicate(timeout=30)
+        finally:
+            run.kill()
+    assert (run.returncode, len(project.index())) == (0, 20), err
+    wait_until(lambda: not (cluster.programs() or cluster.queues()))
+
+
 def test_the_rows_of_one_file_are_shared_and_keep_their_order(project, cluster):
     project.write("docs/t.csv", "n,text\n" + "".join(f"{n},plain\n" for n in range(1500)))
     configure(project, cluster, [{"mine.py:Act": {"pause": 0.005}}], sink={"jsonl": {"path": "o"}})

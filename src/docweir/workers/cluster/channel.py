@@ -17,6 +17,7 @@ log = logging.getLogger("docweir")
 _MOST_ON_THE_WAY = 8 << 20
 _TOLD_EVERY = 2 << 20
 _LAST_WORD_SECONDS = 5
+_GREETING = "hello"
 
 
 class Channel:
@@ -26,22 +27,33 @@ class Channel:
         self._arrived: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._room = threading.Condition()
         self._on_the_way = self._untold = 0
+        self._greetings = 0
         self.is_open = True
+        self._put(_GREETING)
         threading.Thread(target=self._listen, name="docweir-channel", daemon=True).start()
 
     def _listen(self) -> None:
-        """A message is a frame, a number of bytes that have been taken, or None for the end."""
+        """A message is a frame, a number of bytes taken, a greeting, or None for the end."""
         try:
             while (message := self._incoming.get()) is not None:
                 if isinstance(message, int):
                     with self._room:
                         self._on_the_way -= message
                         self._room.notify_all()
+                elif message == _GREETING:
+                    self._greetings += 1
+                    if self._is_replaced:
+                        break
                 else:
                     self._arrived.put(bytes(message))
         except BaseException as error:  # also a cancellation, when the client closes
             log.debug("the scheduler does not answer", exc_info=error)
         self.break_off()
+
+    @property
+    def _is_replaced(self) -> bool:
+        """Dask runs a dead worker's task again if another comes up at the same address."""
+        return self._greetings > 1
 
     def break_off(self) -> None:
         """Let go of whoever waits. What has arrived can still be received."""
@@ -58,7 +70,7 @@ class Channel:
             self._on_the_way += len(frame)
         self._put(frame)
 
-    def _put(self, message: bytes | int) -> None:
+    def _put(self, message: bytes | int | str) -> None:
         try:
             if self.is_open:
                 self._outgoing.put(message)
@@ -82,5 +94,5 @@ class Channel:
         for one in (self._outgoing, self._incoming) if self._client.status == "running" else ():
             with suppress(Exception):
                 one.put(None, callback_timeout=_LAST_WORD_SECONDS)
-                for _ in range(1 + alone):
+                for _ in range(1 + (alone or self._is_replaced)):
                     one.close()
