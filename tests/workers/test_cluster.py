@@ -12,7 +12,7 @@ from contextlib import closing
 import pytest
 
 from clusters import Cluster
-from model_services import ModelService
+from model_services import KEY, ModelService
 from projects import Project, counts, paragraphs, wait_until
 
 pytestmark = pytest.mark.xdist_group("dask")
@@ -230,7 +230,8 @@ def test_a_rate_holds_across_machines(project, cluster):
     texts(project, 24)
     with ModelService() as service:
         embed = {"url": f"{service.url}/v1", "model": "small", "requests_per_minute": 600}
-        stages = [{"mine.py:Act": {"pause": 0.05}}, {"embed": embed | {"request_texts": 1}}]
+        embed |= {"api_key": KEY, "request_texts": 1, "batch_size": 2}
+        stages = [{"mine.py:Act": {"pause": 0.05}}, {"embed": embed}]
         configure(project, cluster, ["parse", *stages])
         assert project.sync(workers=None).written == 24
     assert len(events(cluster, "plain")) == 2
