@@ -279,7 +279,8 @@ def test_a_stalled_run_keeps_its_partition_and_holds_little(tmp_path, topic, mon
 
 
 def test_a_kill_in_mid_run_loses_nothing(project, topic):
-    ids = [*map(str, range(1500)), "slow", *map(str, range(1500, 4000))]
+    # More than a batch comes before the slow one, so that some offsets are committed.
+    ids = [*map(str, range(6000)), "slow", *map(str, range(6000, 7000))]
     send(topic.create(1), *empty(ids))
     project.code(GATE)
     with running(reading(project, topic, ["mine.py:Gate"])):
