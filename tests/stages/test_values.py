@@ -28,7 +28,11 @@ def read(name, options, value):
         ("timezone: America/New_York", "2024-07-01 12:00", "2024-07-01T16:00:00Z"),
         ("timezone: '+05:30'", "2024-07-01T12:00Z", "2024-07-01T12:00:00Z"),
         ("formats: ['%d.%m.%y', epoch]", ["1.2.03", 60], ["2003-02-01", "1970-01-01T00:01:00Z"]),
-        ("formats: '%Y%m%d %H %Z', timezone: Asia/Tokyo", "20240301 12 GMT", "2024-03-01T12:00:00Z"),
+        (
+            "formats: '%Y%m%d %H %Z', timezone: Asia/Tokyo",
+            "20240301 12 GMT",
+            "2024-03-01T12:00:00Z",
+        ),
         ("formats: epoch_millis", "-1000", "1969-12-31T23:59:59Z"),
         ("output_format: '%Y'", [date(2020, 1, 1), "1 May 2021"], ["2020", "2021"]),
         ("if_invalid: keep", "soon", "soon"),

@@ -1,9 +1,9 @@
 """Hashing components by all that shapes their results."""
 
 import hashlib
-import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +75,18 @@ def _content(path: Path) -> Any:
     if not path.is_dir():
         return None
     # A folder may hold a model of gigabytes, so its files count by size and time.
-    files = sorted(Path(top, name) for top, _, names in os.walk(path) for name in names)
+    files = sorted(files_under(path))
     statuses = ((file.relative_to(path).as_posix(), file.stat()) for file in files if file.exists())
     return [(name, status.st_size, status.st_mtime_ns) for name, status in statuses]
+
+
+def files_under(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Links are followed, as a stage would follow them, unless they lead back up."""
+    with suppress(OSError):
+        if path.is_file():
+            yield path
+        elif path.is_dir():
+            real = path.resolve()
+            if not any(folder.is_relative_to(real) for folder in above):
+                for inner in path.iterdir():
+                    yield from files_under(inner, (*above, real))

@@ -36,10 +36,13 @@ class QueryIndex(ReaderOptions, Stage):
         None, "The field of the index that has exactly that value, instead of the id."
     )
     template: dict[str, Any] | str | None = option(
-        None, "A search template to use instead, in which `{{name}}` stands for one of `parameters`."
+        None,
+        "A search template to use instead, in which `{{name}}` stands for one of `parameters`.",
     )
     template_id: str | None = option(None, "The name of a template that the server has stored.")
-    parameters: TextList = option([], "The fields that the template gets, if the document has them.")
+    parameters: TextList = option(
+        [], "The fields that the template gets, if the document has them."
+    )
     max_hits: int = option(
         1, "With more than 1, each field gets a list of the values of that many hits.", ge=1
     )
@@ -77,7 +80,9 @@ class QueryIndex(ReaderOptions, Stage):
         if self._template and (self.match_field or self.key_field != "id"):
             raise ConfigError("a template takes `parameters`, and no `key_field` or `match_field`.")
         if self.parameters and not self._template:
-            raise ConfigError("`parameters` needs a `template` or a `template_id`.", option="parameters")
+            raise ConfigError(
+                "`parameters` needs a `template` or a `template_id`.", option="parameters"
+            )
         fields = self.fields
         self._targets = fields if isinstance(fields, dict) else {name: name for name in fields}
 

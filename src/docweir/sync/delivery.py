@@ -59,7 +59,8 @@ class Delivery:
     def turn(self) -> Iterator[None]:
         """Sources take turns at the ledger and the sink. A fault within a turn may leave rows half
         planned, so from then on nobody gets one, and nothing more is committed."""
-        with self._lock:
+        # A long wait is for another source's batch at the sink.
+        with spent_on("sink"), self._lock:
             if self._fault:
                 raise DocweirError(describe(self._fault))
             try:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import pydantic
 
 from docweir.core.component import Component, option_values
 from docweir.core.errors import DocweirError
+from docweir.core.identity import files_under
 from docweir.core.options import declared_options
 from docweir.core.usercode import code_files
 
@@ -24,7 +24,7 @@ def kit_of(readers: Any, sink: Component, further: Iterable[Path]) -> list[Path]
         if not path.exists():
             raise DocweirError(f"there is no {path}, which `files` under `dask` names.")
     named = [*_paths(readers), *_code(sink), *further]
-    return sorted({file for path in named for file in _files(Path(os.path.abspath(path)))})
+    return sorted({file for path in named for file in files_under(Path(os.path.abspath(path)))})
 
 
 def _paths(value: Any) -> Iterator[Path]:
@@ -45,15 +45,3 @@ def _paths(value: Any) -> Iterator[Path]:
 
 def _code(component: Component) -> list[Path]:
     return [file for file in code_files(type(component)) if _INSTALLED.isdisjoint(file.parts)]
-
-
-def _files(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Links are followed, as the stage would follow them, unless they lead back up."""
-    with suppress(OSError):
-        if path.is_file():
-            yield path
-        elif path.is_dir():
-            real = path.resolve()
-            if not any(folder.is_relative_to(real) for folder in above):
-                for inner in path.iterdir():
-                    yield from _files(inner, (*above, real))
