@@ -1,5 +1,6 @@
 """The command `run`."""
 
+import gc
 import os
 import signal
 import sys
@@ -42,6 +43,7 @@ def run(
     """Bring the index up to date with the sources."""
     from docweir.project.running import Progress, run_watched
 
+    gc.freeze()  # or the exit would take a twentieth of a second to collect what was imported
     options: dict[str, Any] = {
         "full": full,
         "workers": workers,

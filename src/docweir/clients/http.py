@@ -2,14 +2,12 @@
 
 import math
 import re
-import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
@@ -180,6 +178,10 @@ class HttpClient:
 
     @cached_property
     def _client(self) -> "httpx.Client":
+        # Here, as every `files` source imports this module, and most never make a request.
+        import ssl
+        from http.cookiejar import CookieJar, DefaultCookiePolicy
+
         import httpx
 
         options = self._options

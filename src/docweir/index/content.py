@@ -81,6 +81,8 @@ def texts(value: Any) -> Iterator[str]:
 def _words(value: Any) -> str:
     if isinstance(value, str):
         return indexable(value)
+    if value is None:
+        return ""
     return f" {BREAK} ".join(map(indexable, filter(None, texts(value))))
 
 

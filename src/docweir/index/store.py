@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from docweir.core.bulk_insert import insert
 from docweir.core.database import open_database, plain_errors, transaction
 from docweir.core.errors import DocumentError, DocweirError
 from docweir.core.kinds import Entry
@@ -40,6 +41,13 @@ CREATE TABLE fields (name BLOB PRIMARY KEY, documents INTEGER NOT NULL) WITHOUT 
 CREATE VIRTUAL TABLE words USING fts5 (title, name, text, other, content = '', tokenize = ascii);
 INSERT INTO words (words, rank)
     VALUES ('hashsize', 33554432), ('automerge', 64), ('crisismerge', 128);
+"""
+
+# From here a batch's words go in with one statement, during which Python's other threads can run.
+# FTS5 would flush its buffer after each of several.
+_WAITING_ROOM = """
+PRAGMA temp_store = MEMORY;
+CREATE TEMP TABLE new_words (key INTEGER PRIMARY KEY, title, name, text, other);
 """
 
 PAGE_SIZE = 16 * 1024
@@ -102,6 +110,8 @@ class Store:
             self._db.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_BETWEEN_CHECKPOINTS}")
             if not (read_only or vector_table.exists(self._db)):
                 self._leave_format_1()
+            if not read_only:
+                self._db.executescript(_WAITING_ROOM)
 
     def _leave_format_1(self) -> None:
         """It lacks only the table of vectors. A docweir that knows none must not write here."""
@@ -191,11 +201,13 @@ class Store:
             contents.append((key, entry.data))
             words.append((key, *columns))
             shapes.append(shape)
-        self._db.executemany("INSERT INTO documents VALUES (?, ?, ?, ?)", rows)
-        self._db.executemany("INSERT INTO contents VALUES (?, ?)", contents)
-        self._db.executemany(
-            "INSERT INTO words (rowid, title, name, text, other) VALUES (?, ?, ?, ?, ?)", words
+        insert(self._db, "documents", "key id source record_id", rows)
+        insert(self._db, "contents", "key content", contents)
+        insert(self._db, "new_words", "key title name text other", words)
+        self._db.execute(
+            "INSERT INTO words (rowid, title, name, text, other) SELECT * FROM new_words"
         )
+        self._db.execute("DELETE FROM new_words")
         if _any_has_a_vector(shapes):
             stored = zip(rows, entries.values(), strict=True)
             vector_table.add(self._db, ((row[0], row[2], entry.data) for row, entry in stored))

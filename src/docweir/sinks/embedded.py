@@ -23,6 +23,7 @@ class Embedded(ChoosyFields):
     """
 
     _also_kept = ("vector",)
+    _overlaps = True
     _examples = (Example(config="embedded"), Example(config="embedded: {exclude_fields: [meta]}"))
 
     @staticmethod

@@ -148,9 +148,8 @@ def main() -> None:
 
 
 def _serve(runner: Runner, link: _Link) -> None:
-    # The collector would otherwise walk all that was imported, every few hundred documents.
+    # The collector would otherwise walk all that was imported, again and again.
     gc.freeze()
-    gc.set_threshold(20_000)
     threading.Thread(target=_relieve, args=(runner,), daemon=True).start()
     while task := link.next_task():
         link.send(frames.DONE, runner.run(task, link))

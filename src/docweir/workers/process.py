@@ -30,7 +30,7 @@ from docweir.workers.messages import (
 
 # Not multiprocessing, which would run the caller's script again in every worker.
 _BOOT = (
-    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
+    "import gc, json, sys; gc.set_threshold(20_000); sys.path[:] = json.loads(sys.argv[1]); "
     "from docweir.workers.child import main; main()"
 )
 _CHILD_SCAN_SECONDS = 0.25

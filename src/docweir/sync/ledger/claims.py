@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from docweir.core.bulk_insert import insert
 from docweir.core.heritage import DERIVED, UNKNOWN, UNTOUCHED
 from docweir.sync.ledger.schema import DOUBT, LIVE, MOVED, OWED, SHADOWED, STALE
 from docweir.sync.ledger.table import KEYS, Table, key_list
@@ -106,7 +107,8 @@ class Claims(Table):
         return self._db.execute(query, (record,))
 
     def put(self, claims: Iterable[Claim]) -> None:
-        self._insert(
+        insert(
+            self._db,
             "claims",
             _STORED,
             list(map(attrgetter(*_STORED.split()), claims)),

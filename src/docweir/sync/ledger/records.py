@@ -7,6 +7,7 @@ from typing import Final
 
 import msgspec
 
+from docweir.core.bulk_insert import insert
 from docweir.sync.ledger.schema import STALE
 from docweir.sync.ledger.table import KEYS, Table, key_list
 
@@ -63,7 +64,8 @@ class Records(Table):
 
     def put(self, rows: Sequence[tuple[int, int, str, int, bytes | None, str | None, int]]) -> None:
         """Rows of key, item, id, position, hash, removal (STANDS only if it is known) and run."""
-        self._insert(
+        insert(
+            self._db,
             "records",
             "key item id position hash removal run",
             rows,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from docweir.core.bulk_insert import insert
 from docweir.sync.ledger.table import Table
 from docweir.workers.messages import Remark
 
@@ -60,7 +61,7 @@ class Remarks(Table):
             yield
         finally:
             self._gathered = None
-        self._insert("remarks", _COLUMNS, gathered)
+        insert(self._db, "remarks", _COLUMNS, gathered)
 
     def failed_records(self, source: int) -> list[int]:
         query = f"SELECT record FROM remarks WHERE {_FAILED} AND source = ? AND record NOTNULL"
