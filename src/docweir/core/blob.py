@@ -53,13 +53,15 @@ class Blob:
         """
         if self._data is not None:
             return hashlib.sha256(self._data).digest()
-        if self.path and (status := self.path.stat()).st_size > MOST_HASHED:
+        status = self._file().stat()
+        if status.st_size > MOST_HASHED:
             return hashlib.sha256(
                 f"{self.path}:{file_version(status)}".encode(errors="replace")
             ).digest()
         with self.open() as stream:
-            block = stream.read(_KEEP_IN_MEMORY)
-            if len(block) < _KEEP_IN_MEMORY:
+            # A buffer of the full size would cost a small file more than its reading.
+            block = stream.read(asked := min(status.st_size + 1, _KEEP_IN_MEMORY))
+            if len(block) < asked:
                 self._data = block
             digest = hashlib.sha256(block)
             while self._data is None and (block := stream.read(_KEEP_IN_MEMORY)):

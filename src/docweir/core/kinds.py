@@ -357,7 +357,7 @@ class Sink(Component):
     _prefers_whole = False
     """It writes a document that is at hand whole, so no patch need be worked out for it."""
     _overlaps = False
-    """It mostly waits for a server or for SQLite, and may be called from a thread beside the coordinator's."""
+    """It mostly waits for a server or SQLite, and may be called from a thread of its own."""
 
     def encode(self, doc: Document) -> bytes:
         """The bytes for `write`. A document is written again only when they differ."""

@@ -8,6 +8,7 @@ The column `text` is null when it equals the document's `text`, which halves mos
 
 import struct
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -46,7 +47,7 @@ def encode(doc: Document, flat: Mapping[str, Any]) -> bytes:
         others.append(doc.id)
     rest = (
         _words(flat.get("title")),
-        _words(file_name(path) if isinstance(path, str) else list(map(file_name, texts(path)))),
+        _name_words(path) if isinstance(path, str) else _words(list(map(file_name, texts(path)))),
         None if text_words is text else text_words,
         _words(others) if others else "",
         _field_names(flat),
@@ -84,6 +85,12 @@ def _words(value: Any) -> str:
     if value is None:
         return ""
     return f" {BREAK} ".join(map(indexable, filter(None, texts(value))))
+
+
+@lru_cache(maxsize=16)
+def _name_words(path: str) -> str:
+    """A file's chunks or rows come one after another."""
+    return indexable(file_name(path))
 
 
 def _field_names(fields: Mapping[Any, Any]) -> list[str]:

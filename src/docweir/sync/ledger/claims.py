@@ -152,6 +152,11 @@ class Claims(Table):
 
     def count(self, source: int) -> tuple[int, int]:
         """How many of the source's documents the index is sure to hold, and how many it may."""
+        if not self._one("SELECT 1 FROM items WHERE source < ? OR source > ?", source, source):
+            # With one source, all claims are its own, and two indexes give the counts.
+            possible = self._one("SELECT count(*) FROM claims")
+            unsettled = self._one(f"SELECT count(*) FROM claims WHERE state != {LIVE}")
+            return possible - unsettled, possible
         sure, possible = self._db.execute(
             f"SELECT total(c.state = {LIVE}), count(*) FROM items i CROSS JOIN records r"
             " ON r.item = i.key CROSS JOIN claims c ON c.record = r.key WHERE i.source = ?",
